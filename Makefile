@@ -13,7 +13,7 @@ export SAM_CLI_TELEMETRY := 0
 
 help:
 	@echo "make run     start a local stack and play the demo"
-	@echo "make test    run the tests (ARGS='tests/email -k intent' runs some)"
+	@echo "make test    run the tests (ARGS='tests/emails -k intent' runs some)"
 	@echo "make lint    check style, types, imports and the template"
 	@echo "make soak    run the long simulation"
 	@echo "make bench   run the benchmarks (QUICK=1 for a short run)"

@@ -8,9 +8,9 @@ from benchmarks.harness.records import Conditions
 from benchmarks.harness.remotes import now_ms
 from benchmarks.harness.section import Run, Section
 from benchmarks.meter import Meter
-from sendonce_core.domain import ids
-from sendonce_core.domain.outgoing import RETENTION, Email, Outgoing, Post
-from sendonce_core.domain.states import Status
+from sendonce_core.rules import ids
+from sendonce_core.rules.records.outgoing import RETENTION, Email, Outgoing, Post
+from sendonce_core.rules.states import Status
 
 FEW, MANY = 500, 50_000
 # The records that a filter looks for are the oldest, so that a scan would have to pass all the others.

@@ -21,6 +21,15 @@ for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN"):
 
 pytest.register_assert_rewrite("tests.support")
 
+RECEIPT = {
+    "en": {"subject": "Order {{ number }} for {{ name }}", "html": "<p>Hello {{ name }}</p>"},
+    "de": {
+        "subject": "Bestellung {{ number }}",
+        "html": "<p>Hallo {{ name }}</p>",
+        "text": "Hallo {{ name }}!",
+    },
+}
+
 
 @pytest.fixture
 def stack() -> Iterator["Harness"]:
@@ -51,12 +60,22 @@ def arawa_store(stack: "Harness") -> "Store":
 
 
 @pytest.fixture
+def receipt(store):
+    return store.post("email-templates", {"key": "receipt", "content": RECEIPT}, 201)
+
+
+@pytest.fixture
+def webhook(stack, store):
+    return stack.make_webhook(store)
+
+
+@pytest.fixture
 def shorten_calls(monkeypatch: pytest.MonkeyPatch) -> Callable[..., None]:
     """Call it so that a provider or endpoint that hangs costs a moment of real time, not 15 seconds."""
 
     def shorten(deadline_seconds: float = 0.4, slow_after_seconds: float | None = None) -> None:
-        monkeypatch.setattr("sendonce_core.transport.CALL_DEADLINE_SECONDS", deadline_seconds)
+        monkeypatch.setattr("sendonce_core.net.transport.CALL_DEADLINE_SECONDS", deadline_seconds)
         if slow_after_seconds is not None:
-            monkeypatch.setattr("sendonce_core.transport.SLOW_AFTER_SECONDS", slow_after_seconds)
+            monkeypatch.setattr("sendonce_core.net.transport.SLOW_AFTER_SECONDS", slow_after_seconds)
 
     return shorten

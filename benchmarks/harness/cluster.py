@@ -30,7 +30,7 @@ from sendonce.local.simulators.reports import reports_for
 from sendonce.local.template import find_template, read_template
 from sendonce_core.runtime import connect
 from sendonce_core.settings import Settings
-from sendonce_core.setup.keys import issue_platform_key
+from sendonce_core.stores.keys import issue_platform_key
 
 
 @dataclass(frozen=True)

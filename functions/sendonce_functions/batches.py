@@ -6,8 +6,8 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.aws.layout import parse_key
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.rows import Key, R, Row
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.rows import Key, R, Row
 from sendonce_core.runtime import Runtime
 from sendonce_core.telemetry import log_fault
 

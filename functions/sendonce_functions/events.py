@@ -4,10 +4,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.clock import spread
-from sendonce_core.domain.errors import Rejected, invalid
-from sendonce_core.domain.rows import Found
-from sendonce_core.domain.stores import Store
-from sendonce_core.domain.webhooks import Webhooks
+from sendonce_core.rules.errors import Rejected, invalid
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.rows import Found
 from sendonce_core.runtime import Runtime
 from sendonce_core.telemetry import log, log_fault
 from sendonce_functions.batches import Event, failures

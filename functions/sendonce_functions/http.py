@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.errors import Rejected, too_large
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import Rejected, too_large
 from sendonce_core.telemetry import log_fault
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024

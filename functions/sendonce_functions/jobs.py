@@ -1,9 +1,9 @@
-"""Woken by the job queue: pumps, broadcasts, replays and the ends of long waits."""
+"""Woken by the job queue: dispatchers, broadcasts, replays and the ends of long waits."""
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sendonce_core.delivery.jobs import run_job
-from sendonce_core.domain.rows import Key, Row, Work
+from sendonce_core.operations.jobs import run_job
+from sendonce_core.rules.rows import Key, Row, Work
 from sendonce_functions.batches import Event, run_wakeups
 from sendonce_functions.wiring import runtime
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sendonce_core.delivery.reports import receive_report
+from sendonce_core.emails.reports import receive_report
 from sendonce_functions.http import as_rejection, error_response, json_response, request_body
 from sendonce_functions.wiring import runtime
 

@@ -2,7 +2,7 @@
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sendonce_core.delivery.sweep import sweep
+from sendonce_core.attempts.sweep import sweep
 from sendonce_functions.batches import Event, stopped_at
 from sendonce_functions.wiring import runtime
 

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from standardwebhooks import Webhook
 
-from sendonce_core.domain.outgoing import Email
+from sendonce_core.rules.records.outgoing import Email
 from tests.artefact.ministack import ministack
 from tests.artefact.outside import handler_environment, held_stack, take_wakeups
 from tests.artefact.runtime_api import invoke

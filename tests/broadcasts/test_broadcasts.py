@@ -1,4 +1,4 @@
-from sendonce_core.delivery.broadcast_plan import draft_for
+from sendonce_core.broadcasts.plan import draft_for
 from tests.broadcasts.steps import NEWS, counts, draft, started
 from tests.support.harness import DAY, HOUR, MINUTE
 
@@ -204,9 +204,9 @@ def test_a_turn_that_runs_out_of_time_keeps_what_it_did(stack, arawa_store, monk
         return draft_for(*arguments)
 
     rendered = []
-    monkeypatch.setattr("sendonce_core.delivery.broadcast_job.draft_for", slowly)
+    monkeypatch.setattr("sendonce_core.broadcasts.fan_out.draft_for", slowly)
     monkeypatch.setattr(
-        "sendonce_core.delivery.broadcast_job.spread", lambda _, work, rows: list(map(work, rows))
+        "sendonce_core.broadcasts.fan_out.spread", lambda _, work, rows: list(map(work, rows))
     )
     with stack.aws.watch("BatchWriteItem", function=JOBS) as deletes:
         path = started(arawa_store, 20)

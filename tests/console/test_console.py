@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from sendonce_core.domain.explanations import explain
+from sendonce_core.presentation.explanations import explain
 from tests.console.browser import answer, make_template, press, search, sign_in
 from tests.console.screenshot import play_order
 from tests.support.harness import DAY

@@ -1,10 +1,10 @@
 import re
 from typing import get_args
 
-from sendonce_core.domain.explanations import OUTCOMES, REASONS, STATES, explain
-from sendonce_core.domain.outgoing import EvidenceType, Outcome
-from sendonce_core.domain.pace import HoldReason
-from sendonce_core.domain.states import Status
+from sendonce_core.presentation.explanations import OUTCOMES, REASONS, STATES, explain
+from sendonce_core.rules.records.outgoing import EvidenceType, Outcome
+from sendonce_core.rules.records.pacing import HoldReason
+from sendonce_core.rules.states import Status
 
 
 def test_page_has_a_strict_policy_and_only_its_own_files_are_served(stack):

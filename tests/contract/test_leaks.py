@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from sendonce_core.aws import layout
-from sendonce_core.domain.stores import Store
+from sendonce_core.rules.records.stores import Store
 from tests.support.harness import DAY, HOUR, Harness
 
 CODE, WORD, TOKEN = "482913", "Quillwort", "tok_Zx81kQvR7"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from sendonce_core.domain.broadcasts import Broadcast
+from sendonce_core.rules.records.broadcasts import Broadcast
 from tests.contract.capped import capped
 from tests.contract.writes import no_writes
 from tests.support.harness import Harness

@@ -13,11 +13,11 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from sendonce.local.simulators.reports import report
-from sendonce_core.domain.addresses import parse_mailbox
-from sendonce_core.domain.errors import Rejected
-from sendonce_core.domain.message import Mailbox
-from sendonce_core.domain.paging import PageRequest, page_of
-from sendonce_core.domain.spreadsheets import read_sheet
+from sendonce_core.rules.errors import Rejected
+from sendonce_core.rules.mailboxes import parse_mailbox
+from sendonce_core.rules.message import Mailbox
+from sendonce_core.rules.paging import PageRequest, page_of
+from sendonce_core.spreadsheets.reading import read_sheet
 from tests.contract.shop import signed
 
 

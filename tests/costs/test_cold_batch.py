@@ -15,8 +15,8 @@ from sendonce_core import telemetry
 from sendonce_core.aws.clients import Session
 from sendonce_core.aws.vault import Vault
 from sendonce_core.clock import SystemClock
-from sendonce_core.domain.stores import Store
-from sendonce_core.transport import HttpTransport
+from sendonce_core.net.transport import HttpTransport
+from sendonce_core.rules.records.stores import Store
 
 
 class Empty(BaseHTTPRequestHandler):

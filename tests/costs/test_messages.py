@@ -11,7 +11,7 @@ def counts(units):
 @pytest.fixture(autouse=True)
 def _no_sleeping_to_a_slot(monkeypatch):
     """On a busy machine a sender may read its facts again before a try, which is not what is counted here."""
-    monkeypatch.setattr("sendonce_core.delivery.attempt.STALE_AFTER", 60_000)
+    monkeypatch.setattr("sendonce_core.attempts.runner.STALE_AFTER", 60_000)
 
 
 def test_posts_by_the_events_queue(metered, stack, store):

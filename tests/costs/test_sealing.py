@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from sendonce_core.domain.stores import Store
+from sendonce_core.rules.records.stores import Store
 
 
 @pytest.mark.parametrize(

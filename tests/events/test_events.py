@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sendonce_core.templates import limits
+from sendonce_core.templates.liquid import limits
 from tests.support.harness import DAY, HOUR, MINUTE
 
 MO = {"template": "receipt", "to": "mo@buyer.example"}

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from sendonce_core.aws.vault import Vault
 from sendonce_core.aws.wakeups import Wakeups
-from sendonce_core.domain.webhooks import Webhooks
+from sendonce_core.rules.records.webhooks import Webhooks
 from tests.broadcasts.steps import started
 from tests.support.harness import DAY, HOUR, MINUTE
 from tests.support.policies import granted, needed
@@ -83,7 +83,7 @@ def test_every_grant_is_used(stack, monkeypatch):
     runtime = stack.runtime
     monkeypatch.setattr(runtime.vault, "_unwrap", Vault._decrypt.__get__(runtime.vault))
     monkeypatch.setattr(runtime.wakeups, "_wait_for_once", Wakeups._wait_for.__get__(runtime.wakeups))
-    monkeypatch.setattr("sendonce_core.delivery.contents.INLINE_BYTES", 0)
+    monkeypatch.setattr("sendonce_core.attempts.contents.INLINE_BYTES", 0)
     with stack.aws.watch() as calls:
         store = stack.make_store()
         webhook = stack.make_webhook(store, events=["*", "email.*"])
@@ -91,7 +91,7 @@ def test_every_grant_is_used(stack, monkeypatch):
         slow = runtime.table.get(Webhooks.key_for(store.id))
         started(store, 2)
         # One of the two webhooks stays slow, however quickly it answers.
-        monkeypatch.setattr("sendonce_core.delivery.posts.QUICK", -1)
+        monkeypatch.setattr("sendonce_core.webhooks.send.QUICK", -1)
         runtime.table.put_if_unchanged(slow.replacing(slow.get(webhook["id"]).but(slow=True)))
         send_emails(stack, store)
         post_events(stack, store, webhook["id"])

@@ -2,9 +2,9 @@ import pytest
 
 from sendonce.operator.restoring import REASON, restore
 from sendonce_core.aws import layout
-from sendonce_core.domain.stores import Store
+from sendonce_core.rules.records.stores import Store
 from tests.broadcasts.steps import draft
-from tests.email.steps import RECEIPT, intent_of, outcome
+from tests.emails.steps import RECEIPT, intent_of, outcome
 from tests.support.harness import DAY, HOUR, MINUTE
 
 EVENT = {"id": "paid-1", "type": "order.paid", "emails": [{"template": "news-0", "to": "ann@buyer.example"}]}

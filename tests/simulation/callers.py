@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from sendonce_core.domain.durations import SECOND
+from sendonce_core.rules.durations import SECOND
 from tests.simulation.outside import REPORT_SECRET, SECRET
 
 # Too long for a float, so it shows whether numbers arrive digit for digit.

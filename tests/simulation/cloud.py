@@ -12,8 +12,8 @@ from sendonce.local.aws.queue import Message
 from sendonce.local.deployment import deploy
 from sendonce.local.payloads import failed_ids
 from sendonce.local.template import find_template, read_template
-from sendonce_core.domain.durations import MINUTE, SECOND, round_up
-from sendonce_core.domain.sweeping import OVERDUE_AFTER
+from sendonce_core.rules.durations import MINUTE, SECOND, round_up
+from sendonce_core.rules.records.sweeping import OVERDUE_AFTER
 from sendonce_core.settings import Settings
 from tests.simulation.table import MemoryTable, aws_error
 

@@ -1,6 +1,6 @@
 """How every run ends: AWS recovers, the admins lift what holds mail, a month passes, and the run is judged."""
 
-from sendonce_core.domain.durations import DAY, HOUR
+from sendonce_core.rules.durations import DAY, HOUR
 from tests.simulation.judge import answers, emails, leftovers, posts, times
 from tests.simulation.judge.evidence import Evidence
 from tests.simulation.weather import Weather

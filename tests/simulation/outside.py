@@ -12,8 +12,8 @@ from sendonce.local.server import Request
 from sendonce.local.simulators.faults import Fault
 from sendonce.local.simulators.provider import Behaviour, Provider
 from sendonce.local.simulators.receiver import Receiver
-from sendonce_core.domain.durations import HOUR, MINUTE, SECOND
-from sendonce_core.transport import CALL_DEADLINE_SECONDS, SLOW_AFTER_SECONDS, NoReply, Reply
+from sendonce_core.net.transport import CALL_DEADLINE_SECONDS, SLOW_AFTER_SECONDS, NoReply, Reply
+from sendonce_core.rules.durations import HOUR, MINUTE, SECOND
 
 # Stands in all content and in every provider key, so that a leak of either can be found.
 SECRET = "S3CR3T"

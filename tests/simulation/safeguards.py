@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from unittest.mock import patch
 
+from sendonce_core.attempts import contents
+from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
-from sendonce_core.delivery import contents, emails, parking, posts
-from sendonce_core.delivery.attempt import Batch
-from sendonce_core.domain import ids, owed, tries
-from sendonce_core.domain.outgoing import Email
-from sendonce_core.domain.uniqueness import Intent
-from sendonce_core.endpoints.posting import signed_headers
+from sendonce_core.emails import send as send_email
+from sendonce_core.pacing import backlog
 from sendonce_core.providers import resend_style
+from sendonce_core.rules import follow_ups, ids, transitions
+from sendonce_core.rules.records.outgoing import Email
+from sendonce_core.rules.records.uniqueness import Intent
+from sendonce_core.webhooks import send as send_post
+from sendonce_core.webhooks.signing import signed_headers
 from tests.simulation.table import MemoryTable
 
 _require = MemoryTable._require
-_check_email = emails.check_email
-_after_change = owed.after_change
-_finish = tries._finish
-_together = Batch._together
+_check_email = send_email.check_email
+_after_change = follow_ups.after_change
+_finish = transitions._finish
+_together = Runner._together
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ def _unconditional(kind, status=None):
 
 
 def _check_with_any_key(email, store, suppressed, now):
-    if email.route and store.provider:
-        email = email.but(route=email.route.but(key_fingerprint=store.provider.key_fingerprint))
+    if email.account_used and store.provider:
+        email = email.but(account_used=email.account_used.but(key_fingerprint=store.provider.key_fingerprint))
     return _check_email(email, store, suppressed, now)
 
 
-def _owe_nothing(before, after, webhooks, now):
+def _no_follow_ups(before, after, webhooks, now):
     after = _after_change(before, after, webhooks, now)
     return after if after.is_open else after.but(due=None)
 
@@ -75,10 +78,14 @@ def _do_nothing(*_):
 
 SAFEGUARDS = {
     "claim condition": Safeguard("P1", "email_woken_twice", _unconditional(Email, "sending")),
-    "send key": Safeguard("P1", "email_on_resend", patch.object(emails, "send_key", lambda _: ids.new_id())),
+    "send key": Safeguard(
+        "P1", "email_on_resend", patch.object(send_email, "send_key", lambda _: ids.new_id())
+    ),
     "uncertainty flag": Safeguard("P1", "email_on_arawa", patch.object(Email, "in_doubt", False)),
     "key fingerprint": Safeguard(
-        "P1", "email_in_doubt_when_the_key_changes", patch.object(emails, "check_email", _check_with_any_key)
+        "P1",
+        "email_in_doubt_when_the_key_changes",
+        patch.object(send_email, "check_email", _check_with_any_key),
     ),
     "sweep": Safeguard("P2", "email_on_resend", patch("sendonce_functions.sweep.sweep", _do_nothing)),
     "intent condition": Safeguard(
@@ -90,19 +97,23 @@ SAFEGUARDS = {
         _unconditional(Email),
     ),
     "ending condition": Safeguard("P3", "email_ended_as_it_is_tried", _unconditional(Email, "not_sent")),
-    "owed work stays due": Safeguard(
-        "P2", "email_that_cannot_be_rendered", patch.object(owed, "after_change", _owe_nothing)
+    "follow-ups stay due": Safeguard(
+        "P2", "email_that_cannot_be_rendered", patch.object(follow_ups, "after_change", _no_follow_ups)
     ),
-    "stamp before parking": Safeguard("P2", "email_throttled", patch.object(parking, "stamp", _do_nothing)),
-    "content removal": Safeguard("P4", "email_on_resend", patch.object(tries, "_finish", _keep_content)),
+    "note before parking": Safeguard(
+        "P2", "email_throttled", patch.object(backlog, "note_backlog", _do_nothing)
+    ),
+    "content removal": Safeguard(
+        "P4", "email_on_resend", patch.object(transitions, "_finish", _keep_content)
+    ),
     "upload row": Safeguard("P4", "post_retried", patch.object(contents, "close_upload", _forget_upload)),
     "redaction": Safeguard(
         "P4", "email_refused_with_a_quote", patch.object(resend_style, "without_quotes", lambda text, _: text)
     ),
     "a thread for each record": Safeguard(
-        "P5", "post_beside_one_that_hangs", patch.object(Batch, "_together", _one_after_another)
+        "P5", "post_beside_one_that_hangs", patch.object(Runner, "_together", _one_after_another)
     ),
     "one webhook-id": Safeguard(
-        "P6", "post_retried", patch.object(posts, "signed_headers", _headers_with_a_new_id)
+        "P6", "post_retried", patch.object(send_post, "signed_headers", _headers_with_a_new_id)
     ),
 }

@@ -1,7 +1,7 @@
 """Short stories in a perfect AWS, each told again with every mishap at every one of its calls."""
 
 from sendonce.local.simulators.faults import Fault
-from sendonce_core.domain.durations import DAY, HOUR, MINUTE, SECOND
+from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
 from tests.simulation.callers import Callers
 from tests.simulation.ending import see_it_through
 from tests.simulation.outside import SECRET, UNREACHABLE, WELL

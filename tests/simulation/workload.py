@@ -3,7 +3,7 @@
 from functools import partial
 
 from sendonce.local.simulators.faults import Fault
-from sendonce_core.domain.durations import DAY, HOUR, MINUTE, SECOND
+from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
 from tests.simulation.callers import TEMPLATE, Callers
 from tests.simulation.ending import see_it_through
 from tests.simulation.outside import DOOMED, UNREACHABLE, WELL

@@ -16,8 +16,8 @@ from pynamodb.exceptions import PynamoDBException
 
 from sendonce_core.aws import layout
 from sendonce_core.aws.table import Contended
-from sendonce_core.domain.durations import SECOND
-from sendonce_core.setup.keys import issue_platform_key
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.stores.keys import issue_platform_key
 from sendonce_core.telemetry import log
 from sendonce_functions import wiring
 from tests.simulation.cloud import Cloud
@@ -152,11 +152,11 @@ class World:
     def _installed(self):
         # Caches that stand for a container's memory would otherwise carry over from the last run.
         for name, module in list(sys.modules.items()):
-            if name.startswith("sendonce_core.delivery."):
+            if name.startswith("sendonce_core.templates.stored_texts"):
                 for value in vars(module).values():
                     getattr(value, "cache_clear", lambda: None)()
         with ExitStack() as stack:
-            stack.enter_context(patch("sendonce_core.domain.ids.random_bytes", self.chance.randbytes))
+            stack.enter_context(patch("sendonce_core.rules.ids.random_bytes", self.chance.randbytes))
             stack.enter_context(redirect_stdout(self))
             handler = logging.StreamHandler(self)
             handler.setFormatter(log.registered_formatter)

@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sendonce_core.domain.errors import Rejected
+from sendonce_core.rules.errors import Rejected
 from sendonce_functions.api import (  # noqa: F401
     addresses,
     broadcasts,

@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.message import Mailbox
-from sendonce_core.domain.paging import page_of
-from sendonce_core.domain.stores import AddressType
-from sendonce_core.setup import addresses
-from sendonce_core.setup.changes import position
+from sendonce_core.presentation import wire
+from sendonce_core.rules.message import Mailbox
+from sendonce_core.rules.paging import page_of
+from sendonce_core.rules.records.stores import AddressType
+from sendonce_core.setup_rows import position
+from sendonce_core.stores import addresses
 from sendonce_functions.api.routing import Call, PageQuery, deleted, listed, route
 from sendonce_functions.inputs.fields import Id, Line, Mailboxes, OneMailbox
 from sendonce_functions.inputs.parsing import Input

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import SkipValidation
 
+from sendonce_core.broadcasts import manage
+from sendonce_core.broadcasts.recipients import add_recipients
 from sendonce_core.clock import spread
-from sendonce_core.delivery import broadcasts
-from sendonce_core.delivery.broadcast_recipients import add_recipients
-from sendonce_core.domain import wire
-from sendonce_core.domain.broadcasts import Recipient
-from sendonce_core.domain.errors import invalid
-from sendonce_core.domain.spreadsheets import read_sheet, variable_name
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import invalid
+from sendonce_core.rules.records.broadcasts import Recipient
+from sendonce_core.spreadsheets.reading import read_sheet, variable_name
 from sendonce_functions.api.routing import Call, PageQuery, deleted, route
 from sendonce_functions.inputs.fields import Data, Id, Language, OneMailbox, Time, check_data_size, data_size
 from sendonce_functions.inputs.parsing import Input, validated
@@ -48,37 +48,37 @@ class Sending(Input):
 def create_broadcast(call: Call, body: NewBroadcast) -> wire.Broadcast:
     """Create a draft. Takes an `Idempotency-Key`."""
     check_data_size("data", data_size(body.data or {}))
-    broadcast = broadcasts.create(
+    broadcast = manage.create(
         call.rt, call.store, body.template, body.sending_address_id, body.data or {}, call.idempotency
     )
-    return broadcasts.shown(call.rt, broadcast)
+    return manage.shown(call.rt, broadcast)
 
 
 @route("GET", "broadcasts", "compose")
 def list_broadcasts(call: Call, query: PageQuery) -> wire.Page[wire.Broadcast]:
     """List broadcasts."""
-    page = broadcasts.page(call.rt, call.store, call.page_request(query))
-    items = spread(call.rt.clock, lambda broadcast: broadcasts.shown(call.rt, broadcast), page.items, width=4)
+    page = manage.page(call.rt, call.store, call.page_request(query))
+    items = spread(call.rt.clock, lambda broadcast: manage.shown(call.rt, broadcast), page.items, width=4)
     return {"items": items, "cursor": page.cursor}
 
 
 @route("GET", "broadcasts/{id}", "compose")
 def get_broadcast(call: Call, id: str) -> wire.Broadcast:
     """Get a broadcast, with counts by status that are at most a minute old."""
-    return broadcasts.shown(call.rt, broadcasts.get(call.rt, call.store, id))
+    return manage.shown(call.rt, manage.get(call.rt, call.store, id))
 
 
 @route("DELETE", "broadcasts/{id}", "compose")
 def delete_broadcast(call: Call, id: str) -> wire.Deleted:
     """Delete a broadcast that has not started, with its recipients."""
-    broadcasts.delete(call.rt, broadcasts.get(call.rt, call.store, id))
+    manage.delete(call.rt, manage.get(call.rt, call.store, id))
     return deleted(id)
 
 
 @route("POST", "broadcasts/{id}/recipients", "compose", json_body=Recipients, takes_csv=True)
 def add_broadcast_recipients(call: Call, id: str) -> wire.Import:
     """Add recipients, as JSON or as CSV with an email column. Safe to repeat."""
-    broadcast = broadcasts.get(call.rt, call.store, id)
+    broadcast = manage.get(call.rt, call.store, id)
     if call.is_csv:
         good, rejected = _from_sheet(call.body)
     else:
@@ -90,13 +90,11 @@ def add_broadcast_recipients(call: Call, id: str) -> wire.Import:
 @route("POST", "broadcasts/{id}/send", "compose", status=202, also=(200,))
 def send_broadcast(call: Call, id: str, body: Sending) -> wire.Broadcast | wire.DryRun:
     """Send now or later, or let a held broadcast go on. Safe to repeat. A `dry_run` answers 200 and sends nothing."""
-    broadcast = broadcasts.get(call.rt, call.store, id)
+    broadcast = manage.get(call.rt, call.store, id)
     if body.dry_run:
         call.status = 200
-        return broadcasts.dry_run(call.rt, call.store, broadcast, call.base_url)
-    return broadcasts.shown(
-        call.rt, broadcasts.send(call.rt, call.store, broadcast, body.send_at, call.base_url)
-    )
+        return manage.dry_run(call.rt, call.store, broadcast, call.base_url)
+    return manage.shown(call.rt, manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url))
 
 
 def _recipient(value: object) -> Recipient:

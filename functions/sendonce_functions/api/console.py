@@ -5,8 +5,8 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from sendonce_core.domain import explanations
-from sendonce_core.domain.errors import not_found
+from sendonce_core.presentation import explanations
+from sendonce_core.rules.errors import not_found
 from sendonce_functions.api.routing import Request, route
 from sendonce_functions.http import Response
 

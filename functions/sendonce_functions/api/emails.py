@@ -4,15 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sendonce_core.delivery import history
-from sendonce_core.delivery.composing import Send
-from sendonce_core.delivery.queueing import queue_email
-from sendonce_core.domain import views, wire
-from sendonce_core.domain.outgoing import Email, EmailType, IntentName
-from sendonce_core.domain.pace import Pace, waiting_for
-from sendonce_core.domain.rows import blank
-from sendonce_core.domain.states import Status
-from sendonce_core.domain.tries import as_queued
+from sendonce_core.emails import history
+from sendonce_core.emails.compose import Send
+from sendonce_core.emails.enqueue import queue_email
+from sendonce_core.listing import get_record
+from sendonce_core.pacing.holds import waiting_for
+from sendonce_core.presentation import views, wire
+from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
+from sendonce_core.rules.records.pacing import Pace
+from sendonce_core.rules.rows import blank
+from sendonce_core.rules.states import Status
+from sendonce_core.rules.transitions import as_queued
 from sendonce_functions.api.routing import Call, PageQuery, route
 from sendonce_functions.inputs.emails import SendInput
 from sendonce_functions.inputs.fields import Name, OneMailbox
@@ -73,7 +75,7 @@ def list_emails(call: Call, query: EmailQuery) -> wire.Page[wire.OutgoingEmail]:
 @route("GET", "outgoing-emails/{id}", "email")
 def get_email(call: Call, id: str) -> wire.OutgoingEmail:
     """Get an email."""
-    email = history.get_record(call.rt, Email.key_for(call.store.store_id, id))
+    email = get_record(call.rt, Email.key_for(call.store.store_id, id))
     return history.shown_emails(call.rt, call.store, [email])[0]
 
 

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-from sendonce_core.delivery import history
-from sendonce_core.domain import views, wire
-from sendonce_core.domain.outgoing import Post
-from sendonce_core.domain.states import Status
-from sendonce_core.domain.webhooks import Webhooks
+from sendonce_core.emails import history
+from sendonce_core.listing import get_record
+from sendonce_core.presentation import views, wire
+from sendonce_core.rules.records.outgoing import Post
+from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.states import Status
+from sendonce_core.webhooks import history as post_history
 from sendonce_functions.api.routing import Call, PageQuery, route
 from sendonce_functions.inputs.events import EventInput
 from sendonce_functions.inputs.fields import Name
@@ -39,7 +41,7 @@ def post_event(call: Call, body: EventInput) -> wire.Event:
 def list_posts(call: Call, query: PostQuery) -> wire.Page[wire.OutgoingWebhook]:
     """List webhook posts. Filters combine."""
     status = Status(query.status) if query.status else None
-    page = history.list_posts(
+    page = post_history.list_posts(
         call.rt, call.store.store_id, query.webhook_id, status, call.page_request(query)
     )
     return {"items": page.items, "cursor": page.cursor}
@@ -48,4 +50,4 @@ def list_posts(call: Call, query: PostQuery) -> wire.Page[wire.OutgoingWebhook]:
 @route("GET", "outgoing-webhooks/{id}", "admin")
 def get_post(call: Call, id: str) -> wire.OutgoingWebhook:
     """Get a webhook post."""
-    return views.post(history.get_record(call.rt, Post.key_for(call.store.store_id, id)))
+    return views.post(get_record(call.rt, Post.key_for(call.store.store_id, id)))

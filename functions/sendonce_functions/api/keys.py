@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.stores import Permission
-from sendonce_core.setup import keys
+from sendonce_core.presentation import wire
+from sendonce_core.rules.records.stores import Permission
+from sendonce_core.stores import keys
 from sendonce_functions.api.routing import ANY_KEY, Call, PageQuery, deleted, listed, route
 from sendonce_functions.inputs.fields import Id, Items, Name
 from sendonce_functions.inputs.parsing import Input

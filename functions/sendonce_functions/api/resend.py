@@ -5,14 +5,15 @@ from typing import Any, NoReturn, NotRequired
 
 from typing_extensions import TypedDict
 
-from sendonce_core.delivery import history
-from sendonce_core.delivery.composing import Send
-from sendonce_core.delivery.queueing import KEY_REUSED, SendRejected, queue_email, queue_emails
-from sendonce_core.domain import views, wire
-from sendonce_core.domain.errors import Rejected, invalid, invalid_fields
-from sendonce_core.domain.outgoing import Email
-from sendonce_core.domain.reports import strongest
-from sendonce_core.domain.states import Status
+from sendonce_core.emails.compose import Send
+from sendonce_core.emails.enqueue import SendRejected, queue_email, queue_emails
+from sendonce_core.emails.idempotency import KEY_REUSED
+from sendonce_core.listing import get_record
+from sendonce_core.presentation import views, wire
+from sendonce_core.rules.errors import Rejected, invalid, invalid_fields
+from sendonce_core.rules.records.outgoing import Email
+from sendonce_core.rules.reports import strongest
+from sendonce_core.rules.states import Status
 from sendonce_functions.api.routing import Call, route
 from sendonce_functions.http import Response, json_response
 from sendonce_functions.inputs.parsing import validated
@@ -142,7 +143,7 @@ def _refuse_batch(index: int, error: Rejected) -> NoReturn:
 @route("GET", "/emails/{id}", "send", "email", errors=resend_error)
 def resend_get(call: Call, id: str) -> ResendRecord:
     """Get an email's status. Its addresses are shown only to a key that may read history."""
-    email = history.get_record(call.rt, Email.key_for(call.store.store_id, id))
+    email = get_record(call.rt, Email.key_for(call.store.store_id, id))
     shown = email if call.key.allows("email") else email.but(to=(), cc=(), bcc=(), sending_address_id=None)
     address = call.store.address(shown.sending_address_id)
     return {

@@ -10,15 +10,14 @@ from urllib.parse import unquote
 import msgspec
 from pydantic import Field
 
-from sendonce_core.delivery.queueing import Idempotency
-from sendonce_core.domain import wire
-from sendonce_core.domain.errors import Rejected, forbidden, invalid, not_found
-from sendonce_core.domain.ids import is_id
-from sendonce_core.domain.paging import Page, PageRequest
-from sendonce_core.domain.rows import Found, Key, Row
-from sendonce_core.domain.stores import PLATFORM, ApiKey, Permission, Store
+from sendonce_core.emails.idempotency import Idempotency
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import Rejected, forbidden, invalid, not_found
+from sendonce_core.rules.paging import Page, PageRequest
+from sendonce_core.rules.records.stores import ApiKey, Permission, Store, could_be_store
+from sendonce_core.rules.rows import Found, Key, Row
 from sendonce_core.runtime import Runtime
-from sendonce_core.setup.keys import authenticate
+from sendonce_core.stores.keys import authenticate
 from sendonce_functions.http import Response, as_rejection, error_response, json_response, request_body
 from sendonce_functions.inputs.parsing import Input, Query, parse_json, validated
 
@@ -205,10 +204,6 @@ def listed(page: Page[T], shown: Callable[[T], V]) -> wire.Page[V]:
 
 def deleted(id: str) -> wire.Deleted:
     return {"id": id, "deleted": True}
-
-
-def could_be_store(store_id: str) -> bool:
-    return store_id == PLATFORM or is_id(store_id)
 
 
 def _require_possible(parameters: dict[str, str]) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sendonce_core.delivery.status import system_status
-from sendonce_core.domain import wire
+from sendonce_core.operations.status import system_status
+from sendonce_core.presentation import wire
 from sendonce_functions.api.routing import Call, Request, route
 
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.errors import forbidden
-from sendonce_core.setup import stores
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import forbidden
+from sendonce_core.stores import manage
 from sendonce_functions.api.routing import ANY_KEY, STORE_PATH, Call, PageQuery, listed, route
 from sendonce_functions.inputs.fields import Language, Line, Name
 from sendonce_functions.inputs.parsing import Input, shaped
@@ -43,19 +43,19 @@ class Reason(Input):
 @route("POST", "/v1/stores", "platform", status=201)
 def create_store(call: Call, body: NewStore) -> wire.Store:
     """Create a store."""
-    return stores.shown(stores.create(call.rt, body.id, body.name, body.default_language))
+    return manage.shown(manage.create(call.rt, body.id, body.name, body.default_language))
 
 
 @route("GET", "/v1/stores", "platform")
 def list_stores(call: Call, query: PageQuery) -> wire.Page[wire.Store]:
     """List stores."""
-    return listed(stores.page(call.rt, call.page_request(query)), stores.shown)
+    return listed(manage.page(call.rt, call.page_request(query)), manage.shown)
 
 
 @route("GET", STORE_PATH, *ANY_KEY)
 def get_store(call: Call) -> wire.Store:
     """Get a store."""
-    return stores.shown(call.store)
+    return manage.shown(call.store)
 
 
 @route("PATCH", STORE_PATH, "admin")
@@ -66,16 +66,16 @@ def update_store(call: Call, body: StoreChanges) -> wire.Store:
     changes = body.given("status")
     if "status" in body.model_fields_set:
         changes["closing"] = body.status == "closing"
-    return stores.shown(stores.update(call.rt, call.store, **changes))
+    return manage.shown(manage.update(call.rt, call.store, **changes))
 
 
 @route("POST", "email-sending/pause", "admin")
 def pause_email(call: Call, body: Reason) -> wire.Store:
     """Make the store's email wait. Webhook posts go on."""
-    return stores.shown(stores.pause(call.rt, call.store, body.reason or "", call.key.is_platform))
+    return manage.shown(manage.pause(call.rt, call.store, body.reason or "", call.key.is_platform))
 
 
 @route("POST", "email-sending/allow", "admin")
 def allow_email(call: Call, body: Reason) -> wire.Store:
     """Lift a pause. Only a platform key can lift one that the platform set."""
-    return stores.shown(stores.allow(call.rt, call.store, call.key.is_platform))
+    return manage.shown(manage.allow(call.rt, call.store, call.key.is_platform))

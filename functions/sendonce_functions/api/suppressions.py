@@ -4,11 +4,11 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.addresses import parse_mailbox
-from sendonce_core.domain.spreadsheets import read_sheet, variable_name
-from sendonce_core.domain.suppressions import SuppressionType
-from sendonce_core.setup import suppressions
+from sendonce_core.presentation import wire
+from sendonce_core.rules.mailboxes import parse_mailbox
+from sendonce_core.rules.records.suppressions import SuppressionType
+from sendonce_core.spreadsheets.reading import read_sheet, variable_name
+from sendonce_core.stores import suppressions
 from sendonce_functions.api.routing import Call, PageQuery, deleted, listed, route
 from sendonce_functions.inputs.fields import Id, OneMailbox
 from sendonce_functions.inputs.parsing import Input, Query, validated

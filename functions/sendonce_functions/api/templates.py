@@ -5,12 +5,12 @@ from typing import Annotated, Self
 import msgspec
 from pydantic import Field, StringConstraints, model_validator
 
-from sendonce_core.delivery.composing import Send
-from sendonce_core.domain import wire
-from sendonce_core.domain.outgoing import EmailType
-from sendonce_core.domain.paging import page_of
-from sendonce_core.setup import templates
-from sendonce_core.setup.changes import position
+from sendonce_core.emails.compose import Send
+from sendonce_core.presentation import wire
+from sendonce_core.rules.paging import page_of
+from sendonce_core.rules.records.outgoing import EmailType
+from sendonce_core.setup_rows import position
+from sendonce_core.templates import manage
 from sendonce_core.templates.texts import Text, Texts
 from sendonce_functions.api.emails import queued
 from sendonce_functions.api.routing import Call, PageQuery, deleted, route
@@ -73,10 +73,10 @@ def _texts(content: dict[str, TextInput]) -> Texts:
 @route("POST", "email-templates", "compose", status=201)
 def create_template(call: Call, body: NewTemplate) -> wire.EmailTemplate:
     """Save a template. A syntax error is refused, with its line."""
-    template = templates.create(
+    template = manage.create(
         call.rt, call.store, body.id, body.key, _texts(body.content), body.fallback_language
     )
-    return templates.shown(call.rt, call.store, template)
+    return manage.shown(call.rt, call.store, template)
 
 
 @route("GET", "email-templates", "compose")
@@ -89,7 +89,7 @@ def list_templates(call: Call, query: PageQuery) -> wire.Page[wire.EmailTemplate
     for template in page.items:
         if size > _FULL_PAGE_BYTES:
             return {"items": items, "cursor": request.cursor_at(position(page.items[len(items) - 1]))}
-        items.append(templates.shown(call.rt, call.store, template))
+        items.append(manage.shown(call.rt, call.store, template))
         size += len(msgspec.json.encode(items[-1]))
     return {"items": items, "cursor": page.cursor}
 
@@ -97,32 +97,30 @@ def list_templates(call: Call, query: PageQuery) -> wire.Page[wire.EmailTemplate
 @route("GET", "email-templates/{id}", "compose")
 def get_template(call: Call, id: str) -> wire.EmailTemplate:
     """Get a template, by id or key."""
-    return templates.shown(call.rt, call.store, templates.get(call.store, id))
+    return manage.shown(call.rt, call.store, manage.get(call.store, id))
 
 
 @route("PATCH", "email-templates/{id}", "compose")
 def update_template(call: Call, id: str, body: TemplateChanges) -> wire.EmailTemplate:
     """Change a template. `content` replaces all its languages. Emails that are queued keep their text."""
-    old = templates.get(call.store, id)
-    template = templates.update(call.rt, call.store, old, _texts(body.content), **body.given("content"))
-    return templates.shown(call.rt, call.store, template)
+    old = manage.get(call.store, id)
+    template = manage.update(call.rt, call.store, old, _texts(body.content), **body.given("content"))
+    return manage.shown(call.rt, call.store, template)
 
 
 @route("DELETE", "email-templates/{id}", "compose")
 def delete_template(call: Call, id: str) -> wire.Deleted:
     """Delete a template."""
-    template = templates.get(call.store, id)
-    templates.delete(call.rt, call.store, template)
+    template = manage.get(call.store, id)
+    manage.delete(call.rt, call.store, template)
     return deleted(template.id)
 
 
 @route("POST", "email-templates/{id}/preview", "compose")
 def preview_template(call: Call, id: str, body: PreviewInput) -> wire.Preview:
     """Render a template without sending it."""
-    template = templates.get(call.store, id)
-    return templates.preview(
-        call.rt, call.store, template, _texts(body.content), body.language, body.data or {}
-    )
+    template = manage.get(call.store, id)
+    return manage.preview(call.rt, call.store, template, _texts(body.content), body.language, body.data or {})
 
 
 @route("POST", "email-templates/{id}/test", "compose", status=202)
@@ -131,7 +129,7 @@ def test_template(call: Call, id: str, body: TestInput) -> wire.QueuedEmail | wi
     send = Send(
         to=body.to,
         type=EmailType.TEMPLATE_TEST,
-        template=templates.get(call.store, id).id,
+        template=manage.get(call.store, id).id,
         language=body.language,
         data=body.data or {},
         sending_address_id=body.sending_address_id,

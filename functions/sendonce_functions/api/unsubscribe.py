@@ -4,11 +4,11 @@ import base64
 import hashlib
 from html import escape
 
-from sendonce_core.delivery.unsubscribing import address_in
-from sendonce_core.domain.errors import Rejected, not_found
-from sendonce_core.domain.stores import Store
-from sendonce_core.setup.suppressions import suppress
-from sendonce_functions.api.routing import Request, could_be_store, route
+from sendonce_core.broadcasts.unsubscribe import address_in
+from sendonce_core.rules.errors import Rejected, not_found
+from sendonce_core.rules.records.stores import Store, could_be_store
+from sendonce_core.stores.suppressions import suppress
+from sendonce_functions.api.routing import Request, route
 from sendonce_functions.http import Response
 
 PATH = "/unsubscribe/{store_id}/{token}"

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from sendonce_core.delivery.replay import request_replay
-from sendonce_core.domain import views, wire
-from sendonce_core.domain.paging import page_of
-from sendonce_core.domain.webhooks import Webhook
-from sendonce_core.endpoints.posting import RESERVED_HEADERS
-from sendonce_core.setup import webhooks
-from sendonce_core.setup.changes import position
+from sendonce_core.presentation import views, wire
+from sendonce_core.rules.paging import page_of
+from sendonce_core.rules.records.webhooks import Webhook
+from sendonce_core.setup_rows import position
+from sendonce_core.webhooks import manage
+from sendonce_core.webhooks.replay import request_replay
+from sendonce_core.webhooks.signing import RESERVED_HEADERS
 from sendonce_functions.api.routing import Call, PageQuery, deleted, listed, route
 from sendonce_functions.inputs.events import EVENT_NAME
 from sendonce_functions.inputs.fields import Headers, Id, Items, SigningSecret, Time
@@ -82,52 +82,52 @@ class ReplayInput(Input):
 
 
 def _webhook(call: Call, id: str) -> Webhook:
-    return webhooks.get(webhooks.of(call.rt, call.store), id)
+    return manage.get(manage.of(call.rt, call.store), id)
 
 
 @route("POST", "webhooks", "admin", status=201)
 def create_webhook(call: Call, body: NewWebhook) -> wire.Webhook:
     """Create a webhook. This answer is the only one that holds its secret."""
-    return webhooks.create(call.rt, call.store, body.id, **{"secret": None, "headers": {}, **body.stored()})
+    return manage.create(call.rt, call.store, body.id, **{"secret": None, "headers": {}, **body.stored()})
 
 
 @route("GET", "webhooks", "admin")
 def list_webhooks(call: Call, query: PageQuery) -> wire.Page[wire.Webhook]:
     """List webhooks."""
     return listed(
-        page_of(webhooks.of(call.rt, call.store).items, position, call.page_request(query)), webhooks.shown
+        page_of(manage.of(call.rt, call.store).items, position, call.page_request(query)), manage.shown
     )
 
 
 @route("GET", "webhooks/{id}", "admin")
 def get_webhook(call: Call, id: str) -> wire.Webhook:
     """Get a webhook. Its secret and its headers' values are never read back."""
-    return webhooks.shown(_webhook(call, id))
+    return manage.shown(_webhook(call, id))
 
 
 @route("PATCH", "webhooks/{id}", "admin")
 def update_webhook(call: Call, id: str, body: WebhookChanges) -> wire.Webhook:
     """Change a webhook. Open posts use the change from their next try."""
-    return webhooks.shown(webhooks.update(call.rt, call.store, id, **body.stored()))
+    return manage.shown(manage.update(call.rt, call.store, id, **body.stored()))
 
 
 @route("DELETE", "webhooks/{id}", "admin")
 def delete_webhook(call: Call, id: str) -> wire.Deleted:
     """Delete a webhook. Its open posts end at their next try."""
-    webhooks.delete(call.rt, call.store, id)
+    manage.delete(call.rt, call.store, id)
     return deleted(id)
 
 
 @route("POST", "webhooks/{id}/rotate-secret", "admin")
 def rotate_webhook_secret(call: Call, id: str, body: Rotation) -> wire.Webhook:
     """Make a new secret. The old one signs too for 24 hours."""
-    return webhooks.rotate_secret(call.rt, call.store, id, body.secret)
+    return manage.rotate_secret(call.rt, call.store, id, body.secret)
 
 
 @route("POST", "webhooks/{id}/test", "admin", status=202)
 def test_webhook(call: Call, id: str) -> wire.OutgoingWebhook:
     """Post a `webhook.test` event to this webhook."""
-    return views.post(webhooks.send_test(call.rt, call.store, _webhook(call, id)))
+    return views.post(manage.send_test(call.rt, call.store, _webhook(call, id)))
 
 
 @route("POST", "webhooks/{id}/replay", "admin", status=202)

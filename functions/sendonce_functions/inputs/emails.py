@@ -8,11 +8,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
-from sendonce_core.delivery.composing import Send
-from sendonce_core.domain.durations import SECOND
-from sendonce_core.domain.message import Attachment, Tag
-from sendonce_core.domain.outgoing import EmailType, IntentName
-from sendonce_core.domain.reports import TAG_NAME
+from sendonce_core.emails.compose import Send
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.message import Attachment, Tag
+from sendonce_core.rules.records.outgoing import EmailType, IntentName
+from sendonce_core.rules.reports import TAG_NAME
 from sendonce_functions.inputs.fields import (
     Data,
     Headers,

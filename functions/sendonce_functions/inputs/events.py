@@ -5,13 +5,13 @@ from typing import Annotated, Self
 import msgspec
 from pydantic import Field, model_validator
 
-from sendonce_core.delivery.announcing import Event
-from sendonce_core.delivery.composing import Send
-from sendonce_core.delivery.events import Asked, Handled, handle_event
-from sendonce_core.domain.outgoing import EmailType
-from sendonce_core.domain.stores import Store
-from sendonce_core.domain.webhooks import OWN_EVENTS, Webhooks
+from sendonce_core.emails.compose import Send
+from sendonce_core.events.handle import EventEmail, Handled, handle_event
+from sendonce_core.rules.records.outgoing import EmailType
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.webhooks import OWN_EVENTS, Webhooks
 from sendonce_core.runtime import Runtime
+from sendonce_core.webhooks.create_posts import Event
 from sendonce_functions.inputs.fields import (
     Data,
     Id,
@@ -31,7 +31,7 @@ class _RawData(msgspec.Struct):
     data: msgspec.Raw = msgspec.Raw(b"{}")
 
 
-class EventEmail(Input):
+class EventEmailInput(Input):
     template: Id
     to: Annotated[SomeMailboxes, Field(description="Each address of a list gets an email of its own")]
     language: Language | None = None
@@ -46,7 +46,7 @@ class EventInput(Input):
     ]
     data: Data = Field(default_factory=dict)
     order_id: Reference | None = None
-    emails: Annotated[Items[EventEmail], Field(max_length=MAX_EMAILS)] | None = None
+    emails: Annotated[Items[EventEmailInput], Field(max_length=MAX_EMAILS)] | None = None
 
     @property
     def email_count(self) -> int:
@@ -65,7 +65,7 @@ class EventInput(Input):
         data = bytes(msgspec.json.decode(body, type=_RawData).data)
         check_data_size("data", len(data))
         asked = [
-            Asked(
+            EventEmail(
                 f"emails.{index}",
                 Send(
                     to=(mailbox,),

@@ -9,11 +9,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StringConstraints, WithJsonSchema
 
-from sendonce_core.domain.addresses import CONTROL_CHARACTER, parse_mailbox
-from sendonce_core.domain.durations import SECOND
-from sendonce_core.domain.errors import too_large
-from sendonce_core.domain.message import Mailbox
-from sendonce_core.domain.outgoing import MAX_RECIPIENTS
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.errors import too_large
+from sendonce_core.rules.mailboxes import CONTROL_CHARACTER, parse_mailbox
+from sendonce_core.rules.message import Mailbox
+from sendonce_core.rules.records.outgoing import MAX_RECIPIENTS
 from sendonce_functions.inputs.parsing import shaped
 
 T = TypeVar("T")

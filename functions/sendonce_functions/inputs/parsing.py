@@ -8,7 +8,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from sendonce_core.domain.errors import invalid, invalid_fields, too_large
+from sendonce_core.rules.errors import invalid, invalid_fields, too_large
 
 MAX_DEPTH = 32
 # Two bytes of JSON can make a list of 88 bytes, so a request's size alone does not bound its memory.

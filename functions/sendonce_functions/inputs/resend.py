@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from sendonce_core.delivery.composing import Send
-from sendonce_core.domain.errors import Rejected, invalid, invalid_fields
+from sendonce_core.emails.compose import Send
+from sendonce_core.rules.errors import Rejected, invalid, invalid_fields
 from sendonce_functions.inputs.emails import MailInput, Purpose
 from sendonce_functions.inputs.fields import OneMailbox, Time
 from sendonce_functions.inputs.parsing import FieldError, validated

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TypeVar
 
-from sendonce_core.domain import wire
-from sendonce_core.domain.broadcasts import MAX_UPLOAD_ROWS
-from sendonce_core.domain.errors import Rejected, too_large
-from sendonce_core.domain.spreadsheets import FIELD, Sheet, SheetRow
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import Rejected, too_large
+from sendonce_core.rules.records.broadcasts import MAX_UPLOAD_ROWS
+from sendonce_core.spreadsheets.reading import FIELD, Sheet, SheetRow
 
 S = TypeVar("S")
 T = TypeVar("T")

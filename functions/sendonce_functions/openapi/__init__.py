@@ -7,7 +7,7 @@ from http import HTTPStatus
 from itertools import pairwise
 from typing import Any
 
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 from sendonce_functions import reports
 from sendonce_functions.api import resend
 from sendonce_functions.api.routing import ROUTES, Route

@@ -10,9 +10,9 @@ from sendonce_core.aws.table import Table
 from sendonce_core.aws.vault import Vault
 from sendonce_core.aws.wakeups import Wakeups
 from sendonce_core.clock import Clock, SystemClock
-from sendonce_core.endpoints.guard import AddressGuard
+from sendonce_core.net.guard import AddressGuard
+from sendonce_core.net.transport import HttpTransport, Transport
 from sendonce_core.settings import Settings
-from sendonce_core.transport import HttpTransport, Transport
 
 
 @dataclass(frozen=True)

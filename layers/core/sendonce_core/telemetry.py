@@ -8,7 +8,7 @@ from typing import Literal
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
-from sendonce_core.domain.errors import SendonceError
+from sendonce_core.rules.errors import SendonceError
 
 NAMESPACE = "Sendonce"
 Metric = Literal["AccountHeld", "MaybeSent", "OverdueWork", "ReportAfterNotSent"]

@@ -14,8 +14,8 @@ from sendonce.cli.progress import CsvFile, progress_bar, run_import
 from sendonce.cli.terminal import AsJson, Exit, StoreId, connect, counted, fail, say, show, show_list, when
 from sendonce.client import Sendonce
 from sendonce.errors import Forbidden
-from sendonce_core.domain import wire
-from sendonce_core.domain.explanations import REASONS, explain, explain_reason
+from sendonce_core.presentation import wire
+from sendonce_core.presentation.explanations import REASONS, explain, explain_reason
 
 commands = typer.Typer(help="Send one template to a list, and follow it.", no_args_is_help=True)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sendonce.cli.terminal import Exit, say, say_json, say_table, when
 from sendonce.errors import Unavailable
-from sendonce_core.domain.explanations import OUTCOMES, explain
+from sendonce_core.presentation.explanations import OUTCOMES, explain
 
 # An OutgoingEmail or an OutgoingWebhook. Of an email that is cleaned up, only `id` and `status`.
 Record = Mapping[str, Any]

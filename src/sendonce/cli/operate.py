@@ -27,7 +27,7 @@ def on_aws(stack: str, region: str | None) -> Iterator["Deployed"]:
     from pynamodb.exceptions import PynamoDBException
 
     from sendonce.operator.deployed import find
-    from sendonce_core.domain.errors import SendonceError
+    from sendonce_core.rules.errors import SendonceError
 
     try:
         yield find(stack, region)

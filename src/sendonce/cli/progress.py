@@ -11,7 +11,7 @@ import typer
 from sendonce.cli.options import read_bytes
 from sendonce.cli.terminal import Exit, counted, printable, say, show
 from sendonce.errors import Unavailable
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 CsvFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV with an email column; - reads stdin.")]
 

@@ -9,7 +9,7 @@ import typer
 from sendonce.cli import options
 from sendonce.cli.terminal import AsJson, StoreId, connect, fail, show, when
 from sendonce.client import types
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 commands = typer.Typer(help="Connect the store's email provider, and see its problems.", no_args_is_help=True)
 

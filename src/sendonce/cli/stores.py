@@ -8,7 +8,7 @@ import typer
 from sendonce.cli import options, provider
 from sendonce.cli.terminal import AsJson, StoreId, connect, fail, say, show, show_list, when
 from sendonce.errors import Conflict, SendonceError
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 commands = typer.Typer(help="List stores, with a platform key.", no_args_is_help=True)
 

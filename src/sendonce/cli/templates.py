@@ -8,7 +8,7 @@ from sendonce.cli import options
 from sendonce.cli.emails import report_queued
 from sendonce.cli.terminal import AsJson, StoreId, connect, show, show_list, when
 from sendonce.errors import NotFound
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 commands = typer.Typer(help="Save, preview and test Liquid templates.", no_args_is_help=True)
 

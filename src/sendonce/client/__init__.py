@@ -9,7 +9,7 @@ from sendonce.client.lists import Broadcasts, Suppressions
 from sendonce.client.outgoing import Emails, Events, Intents, Posts
 from sendonce.client.resource import segment
 from sendonce.client.stores import Addresses, Keys, Provider, Sending, Stores, Templates, Webhooks
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 
 class Sendonce:

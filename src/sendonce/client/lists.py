@@ -8,7 +8,7 @@ from sendonce.client import types
 from sendonce.client.connection import Csv, as_json
 from sendonce.client.resource import Deletable, Listable, Readable
 from sendonce.client.uploads import File, Progress, upload, upload_csv
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 
 class Broadcasts(Listable[wire.Broadcast], Deletable):

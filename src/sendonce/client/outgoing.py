@@ -7,7 +7,7 @@ from uuid import uuid4
 from sendonce.client import types
 from sendonce.client.connection import Connection
 from sendonce.client.resource import Readable, Resource, segment
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 Queued = types.QueuedEmail | types.CleanedUpEmail
 

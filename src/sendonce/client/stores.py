@@ -8,7 +8,7 @@ from typing import Unpack, cast
 from sendonce.client import types
 from sendonce.client.outgoing import Queued, queue
 from sendonce.client.resource import Deletable, Listable, Resource
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 
 class Stores(Listable[wire.Store]):
@@ -179,5 +179,5 @@ class Webhooks(Listable[wire.Webhook], Deletable):
 
 
 def _new_secret() -> str:
-    # Made here, so that a repeat sets the same one and a lost answer does not lose it.
+    # CreateResult here, so that a repeat sets the same one and a lost answer does not lose it.
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"

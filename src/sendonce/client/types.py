@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NotRequired, Required, TypedDict
 from uuid import UUID
 
-from sendonce_core.domain import wire
+from sendonce_core.presentation import wire
 
 Addresses = str | Sequence[str]
 # With a time zone, or RFC 3339, or epoch milliseconds.

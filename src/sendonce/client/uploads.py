@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 
 from sendonce.errors import refusal
-from sendonce_core.domain import wire
-from sendonce_core.domain.errors import Rejected
-from sendonce_core.domain.spreadsheets import read_sheet
+from sendonce_core.presentation import wire
+from sendonce_core.rules.errors import Rejected
+from sendonce_core.spreadsheets.reading import read_sheet
 
 # Well under the API's 10,000 rows and 4 MB: progress shows, and a lost answer repeats little.
 PART_ROWS = 2_000

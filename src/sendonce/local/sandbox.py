@@ -15,7 +15,7 @@ from sendonce.local.server import Refused, Reply, Request
 from sendonce.local.simulators.faults import Fault
 from sendonce.local.simulators.inbox import Accepted
 from sendonce.local.simulators.serving import Served, ServedProvider
-from sendonce_core.domain.stores import ApiKey
+from sendonce_core.rules.records.stores import ApiKey
 
 if TYPE_CHECKING:
     from sendonce.local.stack import Stack

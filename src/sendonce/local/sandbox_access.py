@@ -4,10 +4,10 @@ from functools import cache
 
 from sendonce.local.server import Refused, Reply, Request
 from sendonce.local.simulators.inbox import Accepted
-from sendonce_core.domain.errors import Rejected
-from sendonce_core.domain.stores import ApiKey, Store
+from sendonce_core.rules.errors import Rejected
+from sendonce_core.rules.records.stores import ApiKey, Store
 from sendonce_core.runtime import Runtime
-from sendonce_core.setup.keys import authenticate
+from sendonce_core.stores.keys import authenticate
 
 
 def identify(runtime: Runtime, request: Request) -> ApiKey:

@@ -24,11 +24,11 @@ from sendonce.local.simulators.serving import Served, ServedProvider
 from sendonce.local.state import Shelf, StateFile
 from sendonce.local.template import find_template
 from sendonce.local.ticker import Ticker
-from sendonce_core.domain.sweeping import OVERDUE_AFTER
+from sendonce_core.rules.records.sweeping import OVERDUE_AFTER
 from sendonce_core.runtime import connect
 from sendonce_core.settings import Settings
-from sendonce_core.setup.keys import issue_platform_key
-from sendonce_core.setup.providers import report_secret
+from sendonce_core.stores.accounts import report_secret
+from sendonce_core.stores.keys import issue_platform_key
 from sendonce_functions import wiring
 
 GRACE_SECONDS = 2

@@ -7,9 +7,9 @@ from typing import Any
 from sendonce.operator.deployed import Deployed
 from sendonce.operator.restoring import restore
 from sendonce_core.aws import layout
-from sendonce_core.domain.durations import MINUTE, SECOND
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.stores import PLATFORM, Store
+from sendonce_core.rules.durations import MINUTE, SECOND
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.stores import PLATFORM, Store
 from sendonce_core.runtime import Runtime
 
 

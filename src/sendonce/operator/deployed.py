@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import boto3
 import botocore.session
 
-from sendonce_core.domain.errors import SendonceError
+from sendonce_core.rules.errors import SendonceError
 from sendonce_core.runtime import Runtime, connect
 from sendonce_core.settings import Settings
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sendonce import NotFound, Sendonce
-from sendonce_core.domain.durations import MINUTE
+from sendonce_core.rules.durations import MINUTE
 
 _SWEEP_SILENT_AFTER = 5 * MINUTE
 _RECENT = 24 * 60 * MINUTE

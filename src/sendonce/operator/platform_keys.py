@@ -1,8 +1,8 @@
 """Making a platform key, which is also how a lost one is recovered."""
 
-from sendonce_core.domain.stores import PLATFORM, ApiKey
+from sendonce_core.rules.records.stores import PLATFORM, ApiKey
 from sendonce_core.runtime import Runtime
-from sendonce_core.setup.keys import issue_platform_key
+from sendonce_core.stores.keys import issue_platform_key
 
 
 def new_platform_key(rt: Runtime, revoke_others: bool) -> tuple[str, int]:

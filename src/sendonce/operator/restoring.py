@@ -12,14 +12,14 @@ from botocore.exceptions import ClientError
 
 from sendonce_core.aws import layout
 from sendonce_core.clock import spread
-from sendonce_core.domain import owed
-from sendonce_core.domain.broadcasts import Broadcast, BroadcastContent, BroadcastRecipient
-from sendonce_core.domain.outgoing import Email, Outgoing, Post
-from sendonce_core.domain.rows import Row, blank
-from sendonce_core.domain.states import Status
-from sendonce_core.domain.stores import ApiKey, Store, TemplateText
-from sendonce_core.domain.uniqueness import Intent
-from sendonce_core.domain.webhooks import Replay, Webhooks
+from sendonce_core.rules import follow_ups
+from sendonce_core.rules.records.broadcasts import Broadcast, BroadcastContent, BroadcastRecipient
+from sendonce_core.rules.records.outgoing import Email, Outgoing, Post
+from sendonce_core.rules.records.stores import ApiKey, Store, TemplateText
+from sendonce_core.rules.records.uniqueness import Intent
+from sendonce_core.rules.records.webhooks import Replay, Webhooks
+from sendonce_core.rules.rows import Row, blank
+from sendonce_core.rules.states import Status
 from sendonce_core.runtime import Runtime
 from sendonce_core.telemetry import aws_error_code
 
@@ -89,7 +89,7 @@ def _closed(record: Outgoing, status: Status, now: int) -> Outgoing:
     ended = record.but(
         status=status, reason=REASON, finished_at=now, updated_at=now, lease_until=None, next_at=0
     )
-    return owed.after_change(record, ended, blank(Webhooks.key_for(record.store_id)), now)
+    return follow_ups.after_change(record, ended, blank(Webhooks.key_for(record.store_id)), now)
 
 
 def _lost_its_body(rt: Runtime, post: Post) -> bool:

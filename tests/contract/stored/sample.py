@@ -63,7 +63,9 @@ class Sample(msgspec.Struct):
 
 def meaning(value):
     if isinstance(value, msgspec.Struct):
-        return {name: meaning(each) for name, each in msgspec.structs.asdict(value).items()}
+        return {
+            field.encode_name: meaning(getattr(value, field.name)) for field in msgspec.structs.fields(value)
+        }
     return (
         [*map(meaning, value)]
         if isinstance(value, tuple)

@@ -8,9 +8,9 @@ import pytest
 import time_machine
 
 from sendonce_core.aws import layout
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.stores import Store
-from sendonce_core.domain.sweeping import Minute
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.sweeping import Minute
 from tests.contract.shop import Shop
 from tests.contract.stored.sample import (
     HERE,

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from sendonce_core.domain.durations import MINUTE, SECOND
+from sendonce_core.rules.durations import MINUTE, SECOND
 from tests.simulation.judge.evidence import LIFETIME, SKEW, identity
 
 INTENT_STATUS = {"sent": "sent", "not_sent": "failed", "maybe_sent": "maybe_sent"}

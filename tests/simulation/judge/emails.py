@@ -6,7 +6,7 @@ from itertools import pairwise
 import msgspec
 
 from sendonce.local.simulators.inbox import recipients_of
-from sendonce_core.domain.durations import HOUR, MINUTE, SECOND
+from sendonce_core.rules.durations import HOUR, MINUTE, SECOND
 from tests.simulation.judge.evidence import LIFETIME, SKEW
 
 WAITS = (MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR)
@@ -38,7 +38,9 @@ def all_finish(ev):
     for message in (*ev.emails.values(), *ev.posts.values()):
         row = message.row
         ev.require(not row.is_open, "P2", f"{row.key} is still {row.status}", *message.names)
-        ev.require(not row.owes, "P2", f"{row.key} still owes {row.owes}", *message.names)
+        ev.require(
+            not row.follow_ups, "P2", f"{row.key} still has the follow-ups {row.follow_ups}", *message.names
+        )
 
 
 def statuses_are_true(ev):
@@ -140,11 +142,13 @@ def endings_have_their_reason(ev):
             ),
             "provider_refused": any(f"refused: {each.status} " in row.reason for each in email.tries),
             "provider_key_changed": row.status == "maybe_sent"
-            and any(s.provider and s.provider.key_fingerprint != row.route.key_fingerprint for s in stores),
+            and any(
+                s.provider and s.provider.key_fingerprint != row.account_used.key_fingerprint for s in stores
+            ),
             "no_text_in_language": row.order_id
             and ev.callers.asks[row.order_id].body.get("language") == "xx",
         }
-        doubt_is_final = row.status == "maybe_sent" and row.route.provider == "arawa"
+        doubt_is_final = row.status == "maybe_sent" and row.account_used.provider == "arawa"
         just = reasons.get(row.reason.partition(":")[0], doubt_is_final)
         ev.require(just, "reasons", f"{row.key} ended with {row.reason} for no cause", *email.names)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sendonce_core.domain.durations import SECOND
+from sendonce_core.rules.durations import SECOND
 from tests.simulation.outside import SECRET
 from tests.simulation.weather import MAX_SKEW
 

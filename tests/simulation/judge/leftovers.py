@@ -1,7 +1,7 @@
 """What is left once every record has been cleaned up."""
 
 from sendonce_core.aws import layout
-from sendonce_core.domain.durations import HOUR
+from sendonce_core.rules.durations import HOUR
 from tests.simulation.judge import answers
 
 

@@ -4,7 +4,7 @@ import base64
 import hmac
 from collections import Counter, defaultdict
 
-from sendonce_core.domain.durations import HOUR
+from sendonce_core.rules.durations import HOUR
 from tests.simulation.callers import LONG_NUMBER
 from tests.simulation.judge.emails import WAITS, tries_are_recorded
 from tests.simulation.judge.evidence import LIFETIME

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from sendonce_core.domain.durations import MINUTE, SECOND
+from sendonce_core.rules.durations import MINUTE, SECOND
 from tests.simulation.judge.emails import EXEMPT
 from tests.simulation.outside import WELL
 

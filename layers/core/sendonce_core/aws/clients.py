@@ -8,7 +8,7 @@ from botocore.config import Config
 from botocore.httpsession import get_cert_path
 from pynamodb.connection import Connection
 
-from sendonce_core.tls import trusting
+from sendonce_core.net.tls import trusting
 
 # The defaults wait longer than a function lives.
 CONNECT_TIMEOUT_SECONDS = 2

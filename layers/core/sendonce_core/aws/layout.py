@@ -10,10 +10,10 @@ from zlib import crc32
 
 import msgspec
 
-from sendonce_core.domain.broadcasts import Broadcast, BroadcastContent, BroadcastRecipient
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.ids import digest
-from sendonce_core.domain.outgoing import (
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.ids import digest
+from sendonce_core.rules.records.broadcasts import Broadcast, BroadcastContent, BroadcastRecipient
+from sendonce_core.rules.records.outgoing import (
     Email,
     Outgoing,
     Post,
@@ -22,15 +22,14 @@ from sendonce_core.domain.outgoing import (
     SupportSend,
     Upload,
 )
-from sendonce_core.domain.pace import Pace
-from sendonce_core.domain.pump import Pump, lane_of
-from sendonce_core.domain.rows import Key, Row, Work, age
-from sendonce_core.domain.states import TROUBLE, Status
-from sendonce_core.domain.stores import ApiKey, ReportsSeen, Store, TemplateText
-from sendonce_core.domain.suppressions import Suppression, SuppressionAlias
-from sendonce_core.domain.sweeping import LastSweep, Minute
-from sendonce_core.domain.uniqueness import HandledEvent, Intent, RequestKey
-from sendonce_core.domain.webhooks import Replay, Webhooks
+from sendonce_core.rules.records.pacing import Dispatcher, Pace, lane_of
+from sendonce_core.rules.records.stores import ApiKey, ReportsSeen, Store, TemplateText
+from sendonce_core.rules.records.suppressions import Suppression, SuppressionAlias
+from sendonce_core.rules.records.sweeping import LastSweep, Minute
+from sendonce_core.rules.records.uniqueness import HandledEvent, Intent, RequestKey
+from sendonce_core.rules.records.webhooks import Replay, Webhooks
+from sendonce_core.rules.rows import Key, Row, Work, age
+from sendonce_core.rules.states import TROUBLE, Status
 
 FORMAT = 1
 Item = dict[str, dict[str, Any]]
@@ -40,7 +39,7 @@ KINDS: dict[str, type[Row]] = {
     for kind in (
         *(Email, Post, RecipientPointer, SupportSend, Upload, Intent, RequestKey, HandledEvent),
         *(Store, ApiKey, TemplateText, Webhooks, ReportsSeen, Suppression, SuppressionAlias),
-        *(Broadcast, BroadcastContent, BroadcastRecipient, Pace, Pump, Replay, LastSweep, Minute),
+        *(Broadcast, BroadcastContent, BroadcastRecipient, Pace, Dispatcher, Replay, LastSweep, Minute),
     )
 }
 

@@ -14,9 +14,9 @@ from sendonce_core.aws import layout
 from sendonce_core.aws.clients import Clients
 from sendonce_core.aws.layout import INDEXES, Item, Partition
 from sendonce_core.clock import Clock, spread
-from sendonce_core.domain import ids
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.rows import Found, Key, R, Row, blank
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.rows import Found, Key, R, Row, blank
 from sendonce_core.settings import Settings
 from sendonce_core.telemetry import aws_error_code
 

@@ -16,9 +16,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sendonce_core.aws.clients import Clients
-from sendonce_core.domain import ids
-from sendonce_core.domain.errors import SendonceError
-from sendonce_core.domain.stores import Store
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.stores import Store
 
 FORMAT = 1
 _NONCE_END = 14

@@ -12,11 +12,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from sendonce_core.aws.clients import Clients
 from sendonce_core.clock import Clock, spread
-from sendonce_core.domain.durations import MINUTE, SECOND, round_up
-from sendonce_core.domain.outgoing import Email, Post
-from sendonce_core.domain.rows import Key, Row
-from sendonce_core.domain.stores import PLATFORM
-from sendonce_core.domain.sweeping import Minute
+from sendonce_core.rules.durations import MINUTE, SECOND, round_up
+from sendonce_core.rules.records.outgoing import Email, Post
+from sendonce_core.rules.records.stores import PLATFORM
+from sendonce_core.rules.records.sweeping import Minute
+from sendonce_core.rules.rows import Key, Row
 from sendonce_core.settings import Settings
 from sendonce_core.telemetry import aws_error_code, log, log_fault
 

@@ -1,29 +1,31 @@
-"""Arawa Mail. It takes no send key, nor a stand-in for one, and documents no tags."""
+"""Arawa Mail. It takes no send key, nor a stand-in for one, and documents no tags and no reports."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
-import msgspec
+from sendonce_core.providers import resend_style
+from sendonce_core.providers.base import Connection, Credential, Submission
+from sendonce_core.rules.transitions import Answer
 
-from sendonce_core.domain.message import Message
-from sendonce_core.providers.resend_style import Request, fields
-from sendonce_core.settings import Settings
+# Arawa Mail documents only that an email can be read by its id. No email has this one.
+_NO_EMAIL = "/emails/00000000-0000-4000-8000-000000000000"
 
 
 class Arawa:
+    credentials: tuple[Credential, ...] = (resend_style.API_KEY,)
+    # It documents no limit.
+    default_rate = 10.0
     key_lifetime = 0
     sends_reports = False
 
-    def request(
-        self,
-        settings: Settings,
-        api_key: str,
-        message: Message,
-        left_out: Collection[str],
-        send_key: str,
-        tag: str,
-    ) -> Request:
-        return Request(
-            f"{settings.arawa_url.rstrip('/')}/emails",
-            {"Authorization": f"Bearer {api_key}"},
-            msgspec.json.encode(fields(message, left_out)),
+    def send(self, connection: Connection, submission: Submission) -> Answer:
+        fields = resend_style.fields(submission)
+        # Doubt is final here, and a stale connection would turn a safe failure into `maybe_sent`.
+        return resend_style.send(
+            connection, connection.settings.arawa_url, submission, fields, {}, fresh=True
         )
+
+    def check(self, connection: Connection) -> Answer:
+        return resend_style.check(connection, connection.settings.arawa_url, _NO_EMAIL)
+
+    def read_reports(self, secret: str, headers: Mapping[str, str], body: bytes, now: int) -> None:
+        return None

@@ -1,33 +1,36 @@
 """Resend: https://resend.com/docs/api-reference/emails/send-email"""
 
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 
-import msgspec
-
-from sendonce_core.domain.durations import HOUR
-from sendonce_core.domain.message import Message, Tag
-from sendonce_core.domain.reports import TAG_NAME
-from sendonce_core.providers.resend_style import Request, fields
-from sendonce_core.settings import Settings
+from sendonce_core.providers import resend_reports, resend_style
+from sendonce_core.providers.base import Connection, Credential, Submission
+from sendonce_core.rules.durations import HOUR
+from sendonce_core.rules.message import Tag
+from sendonce_core.rules.reports import TAG_NAME, Report
+from sendonce_core.rules.transitions import Answer
 
 
 class Resend:
+    credentials: tuple[Credential, ...] = (resend_style.API_KEY,)
+    # The documented limit for a new team.
+    default_rate = 10.0
     # https://resend.com/docs/dashboard/emails/idempotency-keys
     key_lifetime = 24 * HOUR
     sends_reports = True
 
-    def request(
-        self,
-        settings: Settings,
-        api_key: str,
-        message: Message,
-        left_out: Collection[str],
-        send_key: str,
-        tag: str,
-    ) -> Request:
-        tags = (*message.tags, Tag(name=TAG_NAME, value=tag))
-        return Request(
-            f"{settings.resend_url.rstrip('/')}/emails",
-            {"Authorization": f"Bearer {api_key}", "Idempotency-Key": send_key},
-            msgspec.json.encode({**fields(message, left_out), "tags": tags}),
-        )
+    def send(self, connection: Connection, submission: Submission) -> Answer:
+        tags = (*submission.message.tags, Tag(name=TAG_NAME, value=submission.tag))
+        fields = {**resend_style.fields(submission), "tags": tags}
+        headers = {"Idempotency-Key": submission.send_key}
+        return resend_style.send(connection, connection.settings.resend_url, submission, fields, headers)
+
+    def check(self, connection: Connection) -> Answer:
+        return resend_style.check(connection, connection.settings.resend_url, "/domains")
+
+    def read_reports(
+        self, secret: str, headers: Mapping[str, str], body: bytes, now: int
+    ) -> Sequence[Report] | None:
+        if not resend_reports.is_signed(secret, headers, body, now):
+            return None
+        report = resend_reports.read_report(body, now)
+        return [report] if report else []

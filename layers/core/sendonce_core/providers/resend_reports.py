@@ -8,12 +8,11 @@ from typing import Any
 import msgspec
 from standardwebhooks import Webhook as Signer
 
-from sendonce_core.domain.addresses import parse_mailbox
-from sendonce_core.domain.durations import MINUTE, SECOND
-from sendonce_core.domain.outgoing import EvidenceType
-from sendonce_core.domain.redaction import only_known_words
-from sendonce_core.domain.reports import TAG_NAME, Report
-from sendonce_core.domain.suppressions import SuppressionType
+from sendonce_core.providers.redaction import only_known_words
+from sendonce_core.rules.durations import MINUTE, SECOND
+from sendonce_core.rules.records.outgoing import EvidenceType
+from sendonce_core.rules.records.suppressions import SuppressionType
+from sendonce_core.rules.reports import TAG_NAME, Report
 
 TOLERANCE = 5 * MINUTE
 # Each proves that Resend accepted the email.
@@ -82,11 +81,7 @@ def _tag(tags: object) -> str:
 
 
 def _only_recipient(to: object) -> str | None:
-    only = to[0] if isinstance(to, list) and len(to) == 1 else to
-    try:
-        return parse_mailbox(_text(only)).address
-    except ValueError:
-        return None
+    return _text(to[0] if isinstance(to, list) and len(to) == 1 else to) or None
 
 
 def _time(text: object) -> int | None:

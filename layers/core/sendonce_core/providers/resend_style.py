@@ -1,19 +1,21 @@
 """The request fields and the answers that Resend and Arawa Mail share."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from sendonce_core.domain.durations import SECOND
-from sendonce_core.domain.message import Mailbox, Message
-from sendonce_core.domain.outgoing import Outcome
-from sendonce_core.domain.redaction import without_quotes
-from sendonce_core.domain.tries import Answer
-from sendonce_core.transport import NoReply, Reply
+from sendonce_core.net.transport import NoReply
+from sendonce_core.providers.base import Connection, Credential, Submission
+from sendonce_core.providers.redaction import without_quotes
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.message import Mailbox
+from sendonce_core.rules.records.outgoing import Outcome
+from sendonce_core.rules.transitions import About, Answer
 
+API_KEY = Credential("api_key", r"[!-~]{1,512}", "must be 1 to 512 ASCII characters, with no space")
+_QUOTAS = {"daily_quota_exceeded": About.DAILY_QUOTA, "monthly_quota_exceeded": About.MONTHLY_QUOTA}
 # These can follow a request that was, or still will be, carried out.
 UNCLEAR_4XX = (408, 409, 424, 425)
 # Resend's documented names stay whole, whatever words the email shares with them.
@@ -24,14 +26,9 @@ _ERROR_NAMES = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    url: str
-    headers: dict[str, str]
-    body: bytes
+def fields(submission: Submission) -> dict[str, Any]:
+    message, left_out = submission.message, submission.left_out
 
-
-def fields(message: Message, left_out: Collection[str]) -> dict[str, Any]:
     def kept(mailboxes: tuple[Mailbox, ...]) -> list[str]:
         return [str(mailbox) for mailbox in mailboxes if mailbox.address not in left_out]
 
@@ -53,8 +50,31 @@ def fields(message: Message, left_out: Collection[str]) -> dict[str, Any]:
     }
 
 
-def read_reply(reply: Reply | NoReply, private: Callable[[], Iterable[str]]) -> Answer:
-    """`private` gives the texts that a reason must not quote."""
+def check(connection: Connection, base_url: str, path: str) -> Answer:
+    reply = connection.http.get(base_url.rstrip("/") + path, _authorization(connection))
+    if isinstance(reply, NoReply):
+        return reply.answer
+    if reply.status >= 500:
+        return Answer(Outcome.UNCLEAR, reply.status, f"http_{reply.status}")
+    said = _texts(reply.body)
+    # A key that may only send is refused here with 401, and works all the same.
+    may_only_send = said.get("name") == "restricted_api_key"
+    if (reply.status == 401 and not may_only_send) or said.get("message") == "API key is invalid":
+        return Answer(Outcome.REFUSED, reply.status, about=About.KEY)
+    return Answer(Outcome.ACCEPTED, reply.status)
+
+
+def send(
+    connection: Connection,
+    base_url: str,
+    submission: Submission,
+    fields: Mapping[str, Any],
+    headers: Mapping[str, str],
+    *,
+    fresh: bool = False,
+) -> Answer:
+    url, body = f"{base_url.rstrip('/')}/emails", msgspec.json.encode(fields)
+    reply = connection.http.post(url, {**_authorization(connection), **headers}, body, fresh=fresh)
     if isinstance(reply, NoReply):
         return reply.answer
     status, said = reply.status, _texts(reply.body)
@@ -63,15 +83,22 @@ def read_reply(reply: Reply | NoReply, private: Callable[[], Iterable[str]]) -> 
     if status == 429:
         seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
         wait = round(float(seconds[1]) * SECOND) if seconds else None
-        return Answer(Outcome.THROTTLED, status, said.get("name", ""), retry_after=wait)
+        return Answer(
+            Outcome.THROTTLED, status, retry_after=wait, about=_QUOTAS.get(said.get("name", ""), About.RATE)
+        )
     if 400 <= status < 500 and status not in UNCLEAR_4XX:
         name = said.get("name") or said.get("error") or "error"
-        texts = list(private())
+        texts = [*connection.credentials.values(), *submission.message.texts()]
         if not _ERROR_NAMES.fullmatch(name):
             name = without_quotes(name, texts)
         message = without_quotes(said.get("message") or "no message", texts)
-        return Answer(Outcome.REFUSED, status, f"provider_refused: {status} {name}: {message}")
+        about = {401: About.KEY, 403: About.SENDER}.get(status, About.EMAIL)
+        return Answer(Outcome.REFUSED, status, f"provider_refused: {status} {name}: {message}", about=about)
     return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
+
+
+def _authorization(connection: Connection) -> dict[str, str]:
+    return {"Authorization": f"Bearer {connection.credentials[API_KEY.name]}"}
 
 
 def _texts(body: bytes) -> dict[str, str]:

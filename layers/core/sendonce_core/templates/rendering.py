@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sendonce_core.domain.outgoing import NO_TEXT, RENDER_FAILED
+from sendonce_core.rules.records.outgoing import NO_TEXT, RENDER_FAILED
 from sendonce_core.templates import plain_text
-from sendonce_core.templates.limits import RenderFailed
+from sendonce_core.templates.liquid.limits import RenderFailed
 from sendonce_core.templates.texts import Texts, choose_language, language_tag
 
 MAX_SUBJECT = 998
@@ -30,7 +30,7 @@ class NotRendered:
 
 
 def syntax_error(source: str, html: bool) -> str | None:
-    from sendonce_core.templates import filling
+    from sendonce_core.templates.liquid import filling
 
     return filling.syntax_error(source, html)
 
@@ -38,7 +38,7 @@ def syntax_error(source: str, html: bool) -> str | None:
 def render(
     texts: Texts, language: str, fallback_language: str | None, data: Mapping[str, object]
 ) -> Rendered | NotRendered:
-    from sendonce_core.templates.filling import filled_parts
+    from sendonce_core.templates.liquid.filling import filled_parts
 
     chosen = choose_language(texts, language, fallback_language)
     if chosen is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sendonce_core.domain.rows import Value
+from sendonce_core.rules.rows import Value
 
 
 class Text(Value, frozen=True, kw_only=True):

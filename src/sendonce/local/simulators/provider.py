@@ -134,6 +134,8 @@ class Provider:
                 self._drop(report)
 
     def _answer(self, request: Request, fields: dict[str, Any] | None, now: int, fault: Fault) -> Reply:
+        if request.method == "GET" and request.path != "/emails":
+            return self._read(request)
         if refusal := self._refuse_request(request):
             return refusal
         replay = self._replay(request, now)
@@ -152,6 +154,17 @@ class Provider:
         else:
             reply = self._accept(request, fields or {}, now, fault)
         return replace(reply, headers=[*reply.headers, *rate_headers])
+
+    def _read(self, request: Request) -> Reply:
+        if not _api_key(request):
+            return self._error(401, "missing_api_key", "Missing API Key")
+        if _api_key(request) in self.behaviour.refused_keys:
+            return self._error(
+                400 if self.name == "resend" else 401, "validation_error", "API key is invalid"
+            )
+        if self.name == "resend" and request.path == "/domains":
+            return Reply.json(200, {"object": "list", "has_more": False, "data": []})
+        return self._error(404, "not_found", "The requested endpoint does not exist.")
 
     def _refuse_request(self, request: Request) -> Reply | None:
         if self.name == "resend" and not request.headers.get("user-agent"):

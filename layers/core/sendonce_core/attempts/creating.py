@@ -1,0 +1,29 @@
+"""Creating an email or a post whose id may be taken already, because its request is a repeat."""
+
+from dataclasses import dataclass
+from typing import Generic
+
+from sendonce_core.aws.wakeups import Wakeup
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.transitions import Record
+from sendonce_core.runtime import Runtime
+
+
+@dataclass(frozen=True, slots=True)
+class CreateResult(Generic[Record]):
+    record: Record
+    is_new: bool
+    slow: bool = False
+
+    @property
+    def wakeup(self) -> Wakeup:
+        return Wakeup(self.record.key, self.record.due or 0, self.slow)
+
+
+def created_or_found(
+    rt: Runtime, wanted: Record, created: Record | None, slow: bool = False
+) -> CreateResult[Record]:
+    record = created or rt.table.get(wanted.key)
+    if record is None:
+        raise SendonceError(f"{wanted.key} could be neither made nor found")
+    return CreateResult(record, created is not None, slow)

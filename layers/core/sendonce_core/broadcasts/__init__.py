@@ -1,0 +1,1 @@
+"""One template, sent to a list of recipients."""

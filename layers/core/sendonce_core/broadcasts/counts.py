@@ -1,0 +1,64 @@
+"""A broadcast's counts by status, taken from the index when someone looks."""
+
+from collections.abc import Sequence
+
+from sendonce_core.aws import layout
+from sendonce_core.aws.layout import Partition
+from sendonce_core.rules.durations import MINUTE, SECOND
+from sendonce_core.rules.paging import NEWEST, OLDEST
+from sendonce_core.rules.records.broadcasts import Broadcast
+from sendonce_core.rules.records.outgoing import RETENTION, RETRY_WINDOW, Priority
+from sendonce_core.rules.states import EMAIL_STATUSES, OPEN, Status
+from sendonce_core.runtime import Runtime
+
+LONGEST_KEPT = 30 * SECOND
+# Counting costs by the email, so a larger broadcast keeps its counts for longer.
+RECIPIENTS_PER_MILLISECOND_KEPT = 10
+INDEX_LAG = MINUTE
+
+
+def counted(rt: Runtime, broadcast: Broadcast) -> Broadcast:
+    now = rt.clock.now()
+    if broadcast.send_at is None or now < broadcast.send_at:
+        return broadcast.but(counts=dict.fromkeys(EMAIL_STATUSES, 0))
+    kept, recipients = broadcast.counts, broadcast.recipients
+    cleanup_has_begun = now >= broadcast.send_at + RETENTION
+    was_finished = bool(kept) and not any(kept[status] for status in OPEN)
+    kept_for = min(recipients // RECIPIENTS_PER_MILLISECOND_KEPT, LONGEST_KEPT)
+    if (cleanup_has_begun and was_finished) or now - broadcast.counted_at < kept_for:
+        return broadcast
+    if was_finished and broadcast.counted_at >= broadcast.send_at + RETRY_WINDOW:
+        # Only a late report can change anything now, and it makes an email `sent`.
+        failed = _count(rt, broadcast, (Status.NOT_SENT, Status.MAYBE_SENT))
+        counts = kept | failed | {Status.SENT: sum(kept.values()) - sum(failed.values())}
+    else:
+        counts = _count(rt, broadcast, EMAIL_STATUSES)
+    if cleanup_has_begun:
+        counts |= {s: max(n, kept.get(s, 0)) for s, n in counts.items() if s not in OPEN}
+    total = sum(counts.values())
+    if broadcast.queued_at is None or now < broadcast.queued_at + INDEX_LAG:
+        # Those that are not emails yet, or not in the index yet.
+        counts[Status.WAITING] += max(0, recipients - total)
+    elif not cleanup_has_begun and not any(counts[status] for status in OPEN):
+        # Uploads that overlapped or died can leave the number of recipients a little off.
+        recipients = total
+    return rt.table.change(
+        broadcast, lambda current: current.but(counts=counts, counted_at=now, recipients=recipients)
+    )
+
+
+def _count(rt: Runtime, broadcast: Broadcast, statuses: Sequence[Status]) -> dict[str, int]:
+    """Each index key is read a page at a time, which keeps it within its 3,000 read units a second."""
+    parked = layout.parked_in(broadcast.store_id, broadcast.id, broadcast=True)
+
+    def count(status: Status) -> int:
+        places: list[tuple[Partition, str]] = [
+            (layout.broadcast_tally(broadcast.store_id, broadcast.id, status), "")
+        ]
+        if status in (Status.WAITING, Status.RETRYING):
+            places.append((parked, layout.place_prefix(Priority.BROADCAST, status)))
+        return sum(
+            rt.table.count(partition, prefix + OLDEST, prefix + NEWEST) for partition, prefix in places
+        )
+
+    return dict(zip(statuses, rt.clock.each(count, statuses), strict=True))

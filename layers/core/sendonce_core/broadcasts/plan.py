@@ -1,0 +1,91 @@
+"""What a broadcast's emails are made from, frozen when it is sent, and how one of them is made."""
+
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from sendonce_core.broadcasts.unsubscribe import one_click_headers, unsubscribe_url, with_footer
+from sendonce_core.emails.compose import Draft, filled, sending_address
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.message import Mailbox, Message
+from sendonce_core.rules.records.broadcasts import Broadcast, BroadcastContent, Recipient
+from sendonce_core.rules.records.outgoing import Email, EmailType
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.rows import Key, R, Row, Value
+from sendonce_core.runtime import Runtime
+from sendonce_core.templates.rendering import NotRendered, render
+from sendonce_core.templates.stored_texts import find_template, load_texts
+from sendonce_core.templates.texts import Texts
+
+T = TypeVar("T")
+
+
+class Plan(Value, frozen=True, kw_only=True):
+    texts: Texts
+    fallback_language: str | None
+    default_language: str
+    sender: str
+    reply_to: tuple[str, ...]
+    base_url: str
+
+
+def content_key(broadcast: Broadcast, part: Literal["data", "plan"]) -> Key[BroadcastContent]:
+    return BroadcastContent.key_for(broadcast.store_id, f"{broadcast.id}.{part}")
+
+
+def sealing(rt: Runtime, store: Store, row: R, value: object) -> R:
+    return row.but(content=rt.vault.seal(store, str(row.key), msgspec.json.encode(value)))
+
+
+def opened(rt: Runtime, store: Store, row: Row | None, type: type[T]) -> T:
+    if row is None or row.content is None:
+        raise SendonceError("part of a broadcast is gone")
+    return msgspec.json.decode(rt.vault.open(store, str(row.key), row.content), type=type)
+
+
+def current_plan(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> Plan:
+    template = find_template(store, broadcast.template_id)
+    address = sending_address(store, broadcast.sending_address_id)
+    return Plan(
+        texts=load_texts(rt, store, template),
+        fallback_language=template.fallback_language,
+        default_language=store.default_language,
+        sender=str(Mailbox(address=address.email, name=address.from_name or "")),
+        reply_to=address.reply_to,
+        base_url=base_url,
+    )
+
+
+def draft_for(
+    rt: Runtime, store: Store, broadcast: Broadcast, plan: Plan, data: dict[str, Any], recipient: Recipient
+) -> Draft:
+    now = rt.clock.now()
+    email = Email(
+        store_id=store.store_id,
+        created_at=now,
+        updated_at=now,
+        type=EmailType.BROADCAST_EMAIL,
+        to=(recipient.address,),
+        sending_address_id=broadcast.sending_address_id,
+        broadcast_id=broadcast.id,
+        template_id=broadcast.template_id,
+        template_key=broadcast.template_key,
+        parked=True,
+    )
+    url = unsubscribe_url(rt, store, plan.base_url, recipient.address)
+    values = {
+        "email": recipient.address,
+        **data,
+        **msgspec.json.decode(recipient.data),
+        "unsubscribe_url": url,
+    }
+    rendered = render(plan.texts, recipient.language or plan.default_language, plan.fallback_language, values)
+    if isinstance(rendered, NotRendered):
+        return Draft(email, rendered)
+    message = Message(
+        sender=plan.sender,
+        to=(Mailbox(address=recipient.address, name=recipient.name),),
+        reply_to=plan.reply_to,
+        headers=one_click_headers(url),
+    )
+    return Draft(email, msgspec.json.encode(filled(message, with_footer(rendered, url))))

@@ -1,0 +1,90 @@
+"""A broadcast's recipients, from their upload until each becomes an email."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from sendonce_core.broadcasts.plan import sealing
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import conflict, too_large
+from sendonce_core.rules.records.broadcasts import (
+    MAX_BROADCAST_RECIPIENTS,
+    UPLOAD_LIFETIME,
+    Broadcast,
+    BroadcastRecipient,
+    PendingUpload,
+    Recipient,
+)
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.rows import Key
+from sendonce_core.runtime import Runtime
+
+_REMEMBERED_UPLOADS = 200
+
+
+def shard_key(broadcast: Broadcast, shard: str, email_id: str = "") -> Key[BroadcastRecipient]:
+    return BroadcastRecipient.key_for(broadcast.store_id, f"{broadcast.id}.{shard}/{email_id}")
+
+
+def email_id_of(row: BroadcastRecipient) -> str:
+    return row.id.rpartition("/")[2]
+
+
+def add_recipients(rt: Runtime, store: Store, broadcast: Broadcast, recipients: Sequence[Recipient]) -> int:
+    """Gives how many were new. An address that is there already keeps its first language and data."""
+    wanted: dict[Key[BroadcastRecipient], Recipient] = {}
+    for recipient in recipients:
+        email_id = ids.derived_id(broadcast.id, recipient.address.lower())
+        wanted.setdefault(shard_key(broadcast, email_id[0], email_id), recipient)
+    name = ids.digest(msgspec.json.encode(sorted(key.id for key in wanted)).decode())
+    fresh_token = ids.new_token()
+
+    def begun(current: Broadcast) -> Broadcast:
+        _require_draft(current)
+        token = current.uploads[name].token if name in current.uploads else fresh_token
+        others = [(n, upload) for n, upload in current.uploads.items() if n != name][-_REMEMBERED_UPLOADS:]
+        return current.but(
+            uploads={**dict(others), name: PendingUpload(token=token, started_at=rt.clock.now())}
+        )
+
+    broadcast = rt.table.change(broadcast, begun)
+    token = broadcast.uploads[name].token
+    found = rt.table.get_many(wanted)
+    # Rows of an upload that has not ended are not counted yet, and perhaps never will be.
+    uncounted = {upload.token for upload in broadcast.uploads.values()}
+    missing = [key for key in wanted if (row := found.get(key)) is None or row.upload in uncounted]
+    added = len(missing)
+    fits = broadcast.recipients + added <= MAX_BROADCAST_RECIPIENTS
+    if fits:
+        rows = (BroadcastRecipient(store_id=key.store_id, id=key.id, upload=token) for key in missing)
+        rt.table.overwrite(sealing(rt, store, row, wanted[row.key]) for row in rows)
+
+    counted_here = False
+
+    def ended(current: Broadcast) -> Broadcast:
+        nonlocal counted_here
+        counted_here = name in current.uploads and current.uploads[name].token == token
+        if not counted_here:
+            return current
+        _require_draft(current)
+        return current.but(
+            uploads={n: upload for n, upload in current.uploads.items() if n != name},
+            recipients=current.recipients + (added if fits else 0),
+            updated_at=rt.clock.now(),
+        )
+
+    rt.table.change(broadcast, ended)
+    if not fits:
+        raise too_large("recipients", f"a broadcast may have at most {MAX_BROADCAST_RECIPIENTS:,} recipients")
+    return added if counted_here else 0
+
+
+def require_no_upload(broadcast: Broadcast, now: int) -> None:
+    """The job would miss rows that are written behind it."""
+    if any(now - upload.started_at < UPLOAD_LIFETIME for upload in broadcast.uploads.values()):
+        raise conflict("Recipients are being added to this broadcast; try again when that has ended")
+
+
+def _require_draft(broadcast: Broadcast) -> None:
+    if broadcast.send_at is not None or broadcast.deleted:
+        raise conflict("This broadcast has been sent or scheduled, so it takes no more recipients")

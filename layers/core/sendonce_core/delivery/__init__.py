@@ -1,1 +1,0 @@
-"""Use cases that move emails and posts from intake to their finish."""

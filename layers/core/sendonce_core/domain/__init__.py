@@ -1,1 +1,0 @@
-"""Records, states, checks and schedules. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,1 @@
+"""An email, from the request that asks for it to its history."""

@@ -1,0 +1,201 @@
+"""Turning what a caller asks for into an email and its frozen content, and storing the two."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+
+from sendonce_core.attempts import contents
+from sendonce_core.emails.lookup_rows import pointers, support_key
+from sendonce_core.rules import follow_ups, transitions
+from sendonce_core.rules.durations import DAY
+from sendonce_core.rules.errors import invalid
+from sendonce_core.rules.message import Attachment, Mailbox, Message, Tag, without_reserved
+from sendonce_core.rules.records.outgoing import (
+    MAX_RECIPIENTS,
+    PLATFORM_TYPES,
+    SIGN_IN_LIFETIME,
+    SIGN_IN_TYPES,
+    Email,
+    EmailType,
+    IntentName,
+)
+from sendonce_core.rules.records.stores import PLATFORM, Address, Store
+from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.rows import blank
+from sendonce_core.runtime import Runtime
+from sendonce_core.templates.rendering import NotRendered, Rendered, render
+from sendonce_core.templates.stored_texts import find_template, load_texts
+
+SCHEDULE_WITHIN = 30 * DAY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Send:
+    to: tuple[Mailbox, ...]
+    cc: tuple[Mailbox, ...] = ()
+    bcc: tuple[Mailbox, ...] = ()
+    reply_to: tuple[Mailbox, ...] = ()
+    type: EmailType = EmailType.DIRECT_EMAIL
+    sending_address_id: str | None = None
+    # In place of `sending_address_id`. One that is not registered is left to the provider.
+    sender: Mailbox | None = None
+    template: str | None = None
+    language: str | None = None
+    data: Mapping[str, object] = field(default_factory=dict)
+    subject: str | None = None
+    html: str | None = None
+    text: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    tags: tuple[Tag, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    intent: IntentName | None = None
+    intent_lifetime: int | None = None
+    order_id: str | None = None
+    support_message_id: str | None = None
+    event_id: str | None = None
+    send_at: int | None = None
+    send_before: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """An email without an id, and its encoded `Message`, or the reason that it has none."""
+
+    email: Email
+    content: bytes | NotRendered
+
+
+def compose(rt: Runtime, store: Store, send: Send) -> Draft:
+    """Stores nothing. Raises Rejected for whatever the caller must change."""
+    now = rt.clock.now()
+    to, cc, bcc = _distinct(send)
+    _check(send, store, len(to + cc + bcc), now)
+    address, sender = _sender(store, send)
+    send_at = send.send_at if send.send_at is not None and send.send_at > now else None
+    send_before = send.send_before
+    if send_before is None and send.type in SIGN_IN_TYPES:
+        send_before = (send_at or now) + SIGN_IN_LIFETIME
+    email = Email(
+        store_id=store.store_id,
+        created_at=now,
+        updated_at=now,
+        next_at=send_at or 0,
+        due=send_at or now,
+        type=send.type,
+        to=tuple(mailbox.address for mailbox in to),
+        cc=tuple(mailbox.address for mailbox in cc),
+        bcc=tuple(mailbox.address for mailbox in bcc),
+        sending_address_id=address.id if address else None,
+        send_at=send_at,
+        send_before=send_before,
+        order_id=send.order_id,
+        support_message_id=send.support_message_id,
+        event_id=send.event_id,
+        intent=send.intent,
+    )
+    message = Message(
+        sender=str(sender),
+        to=to,
+        cc=cc,
+        bcc=bcc,
+        reply_to=tuple(map(str, send.reply_to)) or (address.reply_to if address else ()),
+        subject=send.subject or "",
+        html=send.html,
+        text=send.text,
+        headers=without_reserved(send.headers),
+        tags=send.tags,
+        attachments=send.attachments,
+    )
+    rendered = None
+    if send.template is not None:
+        template = find_template(store, send.template)
+        email = email.but(template_id=template.id, template_key=template.key)
+        language = send.language or store.default_language
+        rendered = render(load_texts(rt, store, template), language, template.fallback_language, send.data)
+        message = filled(message, rendered)
+    if send.intent:
+        email = email.but(fingerprint=_fingerprint(rt, store, email, message))
+    return Draft(email, rendered if isinstance(rendered, NotRendered) else msgspec.json.encode(message))
+
+
+def filled(message: Message, rendered: Rendered | NotRendered) -> Message:
+    if isinstance(rendered, NotRendered):
+        return message
+    return message.but(subject=rendered.subject, html=rendered.html, text=rendered.text)
+
+
+def create_email(rt: Runtime, store: Store, draft: Draft, id: str) -> Email | None:
+    """Gives None if the id is taken. The caller wakes the email, if it has a `due`."""
+    email = draft.email.but(id=id)
+    if email.support_message_id is not None:
+        rt.table.put_if_unchanged(blank(support_key(store.store_id, email.support_message_id, id)))
+    if isinstance(draft.content, bytes):
+        created = contents.create_with(rt, store, email, draft.content)
+        rt.table.overwrite(pointers(created) if created else ())
+        return created
+    # This ending's follow-ups are done by the sender that its wake-up reaches.
+    ended = transitions.end(email, draft.content.reason, email.created_at)
+    webhooks = rt.table.get_or_blank(Webhooks.key_for(store.store_id))
+    return rt.table.put_if_unchanged(follow_ups.after_change(email, ended, webhooks, email.created_at))
+
+
+def sending_address(store: Store, id: str | None) -> Address:
+    if id is not None:
+        address = store.address(id)
+        if address is None:
+            raise invalid("sending_address_id", "this store has no address with that id")
+        return address
+    # An address that cannot send is taken last, and the checks then end the email.
+    address = min(store.addresses, key=lambda a: (not a.can_send, a.type == "receiving"), default=None)
+    if address is None:
+        raise invalid("sending_address_id", "this store has no sending address; add one to email-addresses")
+    return address
+
+
+def _sender(store: Store, send: Send) -> tuple[Address | None, Mailbox]:
+    if send.sender is None:
+        address = sending_address(store, send.sending_address_id)
+        return address, Mailbox(address=address.email, name=address.from_name or "")
+    wanted = send.sender.address.lower()
+    return next(
+        (address for address in store.addresses if address.email.lower() == wanted), None
+    ), send.sender
+
+
+def _distinct(send: Send) -> list[tuple[Mailbox, ...]]:
+    """`to`, `cc` and `bcc`, with each address only where it first stands."""
+    first: dict[str, tuple[int, Mailbox]] = {}
+    for place, mailboxes in enumerate((send.to, send.cc, send.bcc)):
+        for mailbox in mailboxes:
+            first.setdefault(mailbox.address.lower(), (place, mailbox))
+    return [tuple(mailbox for at, mailbox in first.values() if at == place) for place in range(3)]
+
+
+def _check(send: Send, store: Store, recipients: int, now: int) -> None:
+    if recipients > MAX_RECIPIENTS:
+        raise invalid(
+            "to", f"an email may have at most {MAX_RECIPIENTS} recipients in to, cc and bcc together"
+        )
+    if send.type in PLATFORM_TYPES and store.store_id != PLATFORM:
+        raise invalid("type", f"only the platform store sends {send.type}")
+    if send.type in SIGN_IN_TYPES and recipients > 1:
+        raise invalid("to", "a sign-in email has exactly one recipient, and no cc or bcc")
+    if send.type is EmailType.RECEIPT_RESEND and send.order_id is None:
+        raise invalid("order_id", "is required for a receipt_resend")
+    if send.type is EmailType.SUPPORT_REPLY and send.support_message_id is None:
+        raise invalid("support_message_id", "is required for a support_reply")
+    check_send_at(send.send_at, now)
+    if send.send_at is not None and send.send_before is not None and send.send_before <= send.send_at:
+        raise invalid("send_before", "must be later than send_at")
+
+
+def check_send_at(send_at: int | None, now: int) -> None:
+    if send_at is not None and send_at > now + SCHEDULE_WITHIN:
+        raise invalid("send_at", "must be within 30 days")
+
+
+def _fingerprint(rt: Runtime, store: Store, email: Email, message: Message) -> str:
+    recipients = [sorted(address.lower() for address in field) for field in (email.to, email.cc, email.bcc)]
+    content = [message.subject, message.html, message.text, message.attachments]
+    return rt.vault.fingerprint(store, msgspec.json.encode([recipients, content]))

@@ -1,0 +1,101 @@
+"""Reading what happened: lists of emails, intents, and support messages' sends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sendonce_core.aws import layout
+from sendonce_core.aws.layout import Partition
+from sendonce_core.emails.intents import read_intent
+from sendonce_core.emails.lookup_rows import support_key
+from sendonce_core.listing import indexed_page
+from sendonce_core.pacing.holds import waiting_for
+from sendonce_core.presentation import views, wire
+from sendonce_core.rules.errors import not_found
+from sendonce_core.rules.paging import Page, PageRequest, page_of
+from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
+from sendonce_core.rules.records.pacing import Pace
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.uniqueness import intent_key
+from sendonce_core.rules.reports import strongest
+from sendonce_core.rules.rows import age, blank
+from sendonce_core.rules.states import TROUBLE, Status
+from sendonce_core.runtime import Runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmailFilter:
+    to: str | None = None
+    type: EmailType | None = None
+    order_id: str | None = None
+    broadcast_id: str | None = None
+    status: Status | None = None
+
+    def matches(self, email: Email) -> bool:
+        return (
+            (self.to is None or self.to.lower() in (address.lower() for address in email.recipients))
+            and self.type in (None, email.type)
+            and self.order_id in (None, email.order_id)
+            and self.broadcast_id in (None, email.broadcast_id)
+            and self.status in (None, email.status)
+        )
+
+    def narrowest(self, store_id: str) -> Partition:
+        if self.order_id is not None:
+            return layout.emails_of_order(store_id, self.order_id)
+        if self.to is not None:
+            return layout.emails_to(store_id, self.to)
+        if self.broadcast_id is not None:
+            if self.status in (None, Status.WAITING, Status.RETRYING):
+                return layout.emails_of_broadcast(store_id, self.broadcast_id)
+            return layout.broadcast_tally(store_id, self.broadcast_id, Status(self.status or ""))
+        if self.status is not None and self.status in TROUBLE:
+            return layout.emails_in_trouble(store_id, self.status)
+        return layout.all_of(Email, store_id)
+
+
+def list_emails(
+    rt: Runtime, store: Store, wanted: EmailFilter, request: PageRequest
+) -> Page[wire.OutgoingEmail]:
+    page = indexed_page(rt, Email, [wanted.narrowest(store.store_id)], wanted.matches, request)
+    return Page(shown_emails(rt, store, page.items), page.cursor)
+
+
+def shown_emails(rt: Runtime, store: Store, emails: Sequence[Email]) -> list[wire.OutgoingEmail]:
+    key, now = Pace.key_for(store.store_id), rt.clock.now()
+    pace = rt.table.get_or_blank(key) if any(email.is_open for email in emails) else blank(key)
+    return [views.email(email, waiting_for(email, store, pace, now)) for email in emails]
+
+
+def get_intent(rt: Runtime, store_id: str, name: IntentName) -> wire.Intent:
+    taken = read_intent(rt, intent_key(store_id, name))
+    if taken is None or taken.awaits_its_email:
+        raise not_found("intent")
+    intent = taken.current
+    return {
+        "event_type": name.event_type,
+        "entity_id": name.entity_id,
+        "outgoing_email_id": intent.email_id,
+        "provider_message_id": intent.provider_email_id,
+        "status": intent.outcome,
+    }
+
+
+def list_support_sends(
+    rt: Runtime, store_id: str, message_id: str, request: PageRequest
+) -> Page[wire.SupportSend]:
+    entries = {
+        Email.key_for(store_id, e.id.rpartition("/")[2]): e
+        for e in rt.table.group(support_key(store_id, message_id))
+    }
+    found = rt.table.get_many(entries)
+    sends: list[wire.SupportSend] = [
+        {
+            "outgoing_email_id": key.id,
+            "status": views.status(email),
+            "delivery_report": views.delivery_report(strongest(email)),
+            "created_at": email.created_at,
+        }
+        for key, entry in entries.items()
+        if (email := found.get(key) or entry.outcome)
+    ]
+    return page_of(sends, lambda send: age(send["created_at"], send["outgoing_email_id"]), request)

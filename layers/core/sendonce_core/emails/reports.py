@@ -1,0 +1,79 @@
+"""Acting on a provider's report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sendonce_core import telemetry
+from sendonce_core.attempts.follow_ups import do_follow_ups
+from sendonce_core.emails.credentials import open_report_secret
+from sendonce_core.emails.follow_ups import follow_up_email
+from sendonce_core.providers import PROVIDERS
+from sendonce_core.rules import follow_ups
+from sendonce_core.rules.durations import MINUTE
+from sendonce_core.rules.errors import Rejected
+from sendonce_core.rules.ids import is_id
+from sendonce_core.rules.mailboxes import parse_mailbox
+from sendonce_core.rules.records.outgoing import Email
+from sendonce_core.rules.records.stores import ReportsSeen, Store, could_be_store
+from sendonce_core.rules.records.suppressions import suppressed, suppression_key
+from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.reports import Report, apply_report, tag
+from sendonce_core.rules.rows import Found
+from sendonce_core.rules.states import Status
+from sendonce_core.runtime import Runtime
+
+
+def receive_report(rt: Runtime, store_id: str, headers: Mapping[str, str], body: bytes) -> None:
+    keys = [Store.key_for(store_id), Webhooks.key_for(store_id), ReportsSeen.key_for(store_id)]
+    facts = rt.table.get_many(keys if could_be_store(store_id) else [])
+    secret, now = open_report_secret(rt, facts.get(Store.key_for(store_id))), rt.clock.now()
+    ours = tag(rt.settings.deployment_id, store_id, "")
+    for report in _authentic(secret, headers, body, now):
+        # Stores may share an account, and then each is told of the others' mail.
+        if not report.tag.startswith(ours) or not is_id(email_id := report.tag.removeprefix(ours)):
+            continue
+        report = replace(report, recipient=_address(report.recipient))
+        _suppress(rt, store_id, report)
+        if email := rt.table.get(Email.key_for(store_id, email_id)):
+            _apply(rt, email, report, facts)
+        seen = facts.or_blank(ReportsSeen.key_for(store_id))
+        if now - (seen.last_at or 0) >= MINUTE:
+            rt.table.put_if_unchanged(seen.but(last_at=now))
+
+
+def _authentic(secret: str | None, headers: Mapping[str, str], body: bytes, now: int) -> Sequence[Report]:
+    for provider in PROVIDERS.values():
+        if secret and (reports := provider.read_reports(secret, headers, body, now)) is not None:
+            return reports
+    raise Rejected(401, "unauthorized", "The report is not signed with this store's report_secret")
+
+
+def _address(recipient: str | None) -> str | None:
+    try:
+        return parse_mailbox(recipient or "").address
+    except ValueError:
+        return None
+
+
+def _suppress(rt: Runtime, store_id: str, report: Report) -> None:
+    if report.suppresses is None or report.recipient is None:
+        return
+    for _ in rt.table.rounds():
+        current = rt.table.get(suppression_key(store_id, report.recipient, report.suppresses))
+        row = suppressed(current, store_id, report.recipient, report.suppresses, report.at, rt.clock.now())
+        if row == current or rt.table.put_if_unchanged(row):
+            return
+
+
+def _apply(rt: Runtime, email: Email, report: Report, facts: Found) -> None:
+    webhooks = facts.or_blank(Webhooks.key_for(email.store_id))
+
+    def reported(current: Email) -> Email:
+        if current.status is Status.NOT_SENT:
+            # Raised before the write, which a crash could otherwise leave unannounced.
+            telemetry.count(rt.settings.deployment_id, "ReportAfterNotSent")
+            telemetry.log.error("a report says that a not_sent email went", extra={"record": str(email.key)})
+        now = rt.clock.now()
+        return follow_ups.after_change(current, apply_report(current, report, now), webhooks, now)
+
+    do_follow_ups(rt, rt.table.change(email, reported), lambda current: follow_up_email(rt, current, facts))

@@ -1,1 +1,0 @@
-"""Webhook endpoints: which may be dialled, and how posts are signed."""

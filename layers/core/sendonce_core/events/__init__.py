@@ -1,0 +1,1 @@
+"""A business event becomes emails and posts."""

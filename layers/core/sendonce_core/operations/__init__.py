@@ -1,0 +1,1 @@
+"""Work across all subjects: background jobs, and the status of the deployment."""

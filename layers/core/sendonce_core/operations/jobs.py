@@ -1,0 +1,36 @@
+"""Wake-ups for work that is not a try."""
+
+from sendonce_core.attempts import contents, sweep
+from sendonce_core.attempts.runner import CLOCK_SKEW
+from sendonce_core.broadcasts import fan_out
+from sendonce_core.pacing import dispatcher
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.broadcasts import Broadcast
+from sendonce_core.rules.records.outgoing import Upload
+from sendonce_core.rules.records.pacing import Dispatcher
+from sendonce_core.rules.records.sweeping import Minute
+from sendonce_core.rules.records.webhooks import Replay
+from sendonce_core.rules.rows import Key, Row, Work
+from sendonce_core.runtime import Runtime
+from sendonce_core.webhooks import replay
+
+
+def run_job(rt: Runtime, key: Key[Row]) -> None:
+    if key.type is Minute:
+        sweep.wake_minute(rt, int(key.id))
+        return
+    job = rt.table.get(key)
+    if not isinstance(job, Work) or job.due is None or job.next_at - rt.clock.now() > CLOCK_SKEW:
+        return
+    rt.clock.sleep_until(job.next_at)
+    match job:
+        case Dispatcher():
+            dispatcher.dispatch(rt, job)
+        case Broadcast():
+            fan_out.take_turn(rt, job)
+        case Replay():
+            replay.take_turn(rt, job)
+        case Upload():
+            contents.close_upload(rt, job)
+        case _:
+            raise SendonceError(f"{key} is not a job")

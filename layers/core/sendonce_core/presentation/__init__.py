@@ -1,0 +1,1 @@
+"""What callers are shown: the API's JSON, and explanations in plain words."""

@@ -1,0 +1,110 @@
+"""Emails and posts as history shows them."""
+
+from sendonce_core.presentation import wire
+from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, EmailType, Evidence, Outgoing, Post
+from sendonce_core.rules.records.uniqueness import Intent
+from sendonce_core.rules.reports import strongest
+from sendonce_core.rules.states import Status
+
+
+def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
+    evidence = {evidence.recipient: evidence for evidence in record.evidence}
+    intent = record.intent
+    return {
+        "id": record.id,
+        "type": _type(record),
+        "to": record.to[0],
+        "send_at": record.send_at,
+        "send_before": record.send_before,
+        "status": status(record),
+        "created_at": record.created_at,
+        "updated_at": record.updated_at,
+        "attempts": _attempts(record),
+        "delivery_report": delivery_report(strongest(record)),
+        "complained_at": record.complained_at,
+        "waiting_for": waiting_for,
+        "order_id": record.order_id,
+        "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
+        "template_key": record.template_key,
+        "recipients": [
+            {
+                "email": address,
+                "field": field,
+                "left_out": address in record.left_out,
+                "delivery_report": delivery_report(evidence.get(address)),
+            }
+            for field, addresses in (("to", record.to), ("cc", record.cc), ("bcc", record.bcc))
+            for address in addresses
+        ],
+    }
+
+
+def post(record: Post) -> wire.OutgoingWebhook:
+    return {
+        "id": record.id,
+        "store_id": record.store_id,
+        "webhook_id": record.webhook_id,
+        "event_id": record.event_id,
+        "event_type": record.event_type,
+        "status": status(record),
+        "created_at": record.created_at,
+        "updated_at": record.updated_at,
+        "attempts": _attempts(record),
+        "replay_of": record.replay_of,
+    }
+
+
+def status(record: Outgoing) -> wire.Status:
+    view: wire.Status = {"type": record.status}
+    if record.status is Status.SENDING:
+        view.update({"attempt": len(record.attempts), "until": record.lease_until})
+    elif record.status is Status.RETRYING:
+        view.update({"attempt": len(record.attempts), "next_at": record.next_at, "reason": record.reason})
+    elif record.status is Status.ACKNOWLEDGED:
+        view["at"] = record.finished_at
+    elif record.status is Status.SENT and isinstance(record, Email):
+        view.update({"provider_email_id": record.provider_email_id, "sent_at": record.sent_at})
+    elif not record.is_open:
+        view.update({"reason": record.reason, "at": record.finished_at})
+    if isinstance(record, Email) and record.status in (Status.SENDING, Status.RETRYING):
+        view["recovery"] = {"retry_until": record.retry_until, "acceptance_uncertain": record.in_doubt}
+    return view
+
+
+def kept_status(intent: Intent) -> wire.Status:
+    """The status of an intent's email, once that email is cleaned up."""
+    if intent.status is Status.SENT:
+        return {
+            "type": intent.status,
+            "provider_email_id": intent.provider_email_id,
+            "sent_at": intent.settled_at,
+        }
+    return {"type": intent.status, "reason": intent.reason, "at": intent.settled_at}
+
+
+def delivery_report(evidence: Evidence | None) -> wire.DeliveryReport | None:
+    if evidence is None:
+        return None
+    return {"type": evidence.type, "at": evidence.at, "reason": evidence.reason or None}
+
+
+def _attempts(record: Outgoing) -> list[wire.Attempt]:
+    return [
+        {"number": number, "at": attempt.at, "outcome": attempt.outcome, "http_status": attempt.http_status}
+        for number, attempt in enumerate(record.attempts, start=1)
+    ]
+
+
+def _type(record: Email) -> wire.EmailType:
+    view: wire.EmailType = {"type": record.type}
+    if record.type not in PLATFORM_TYPES:
+        view["sending_address_id"] = record.sending_address_id
+    if record.type is EmailType.EVENT_EMAIL:
+        view.update({"event_id": record.event_id, "email_template_id": record.template_id})
+    elif record.type is EmailType.RECEIPT_RESEND:
+        view["order_id"] = record.order_id
+    elif record.type is EmailType.BROADCAST_EMAIL:
+        view["broadcast_id"] = record.broadcast_id
+    elif record.type is EmailType.SUPPORT_REPLY:
+        view["support_message_id"] = record.support_message_id
+    return view

@@ -1,0 +1,77 @@
+"""The checks before every try, on current data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sendonce_core.rules.records.outgoing import MAX_TRIES, PLATFORM_TYPES, Email, Post
+from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.webhooks import Webhook
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    reason: str
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """Not now, and no try is used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Go:
+    left_out: tuple[str, ...] = ()
+
+
+Verdict = End | Wait | Go
+
+
+def check_email(email: Email, store: Store, suppressed: Collection[str], now: int) -> Verdict:
+    """`suppressed` holds those of its recipients that have an active suppression which stops this type."""
+    if not email.may_repeat:
+        return End(email.reason)
+    if email.send_before is not None and now >= email.send_before:
+        return End("send_before_passed")
+    if len(email.attempts) >= MAX_TRIES:
+        return End("tries_exhausted")
+    if email.retry_until is not None and now >= email.retry_until:
+        return End("retry_window_passed")
+
+    exempt = email.type in PLATFORM_TYPES
+    if not exempt:
+        if reason := why_store_cannot_send(store):
+            return End(reason)
+        if store.pause:
+            return Wait()
+
+    address = store.address(email.sending_address_id)
+    address_fails = address is None or not (exempt or address.can_send)
+    if store.provider is None or (email.sending_address_id is not None and address_fails):
+        return End("sender_cannot_send")
+
+    left_out = tuple(recipient for recipient in email.recipients if recipient in suppressed)
+    if email.in_doubt:
+        # The send key protects only the same bytes to the same account.
+        if not set(left_out) <= set(email.left_out):
+            return End("recipient_suppressed")
+        if email.account_used is None or email.account_used.key_fingerprint != store.provider.key_fingerprint:
+            return End("provider_key_changed")
+        return Go(email.left_out)
+    return End("recipient_suppressed", left_out) if set(email.to) <= set(left_out) else Go(left_out)
+
+
+def why_store_cannot_send(store: Store) -> str | None:
+    if store.closing:
+        return "store_closing"
+    return None if store.plan_access else "store_unavailable"
+
+
+def check_post(post: Post, store: Store, webhook: Webhook | None) -> Verdict:
+    if len(post.attempts) >= MAX_TRIES:
+        return End("tries_exhausted")
+    if store.closing:
+        return End("store_closing")
+    if webhook is None:
+        return End("webhook_deleted")
+    return End("webhook_disabled") if webhook.disabled else Go()

@@ -1,0 +1,48 @@
+"""Cursors. One holds a position in a list and nothing else, so it can open no other list or store."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from sendonce_core.rules.errors import invalid
+from sendonce_core.rules.ids import digest
+
+T = TypeVar("T")
+
+# Below and above every position.
+OLDEST, NEWEST = "0", "~"
+_CHECK_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    # Names the store and the list.
+    scope: str
+    limit: int
+    cursor: str | None = None
+
+    @property
+    def before(self) -> str:
+        if self.cursor is None:
+            return NEWEST
+        position = self.cursor[_CHECK_LENGTH:]
+        if self.cursor != self.cursor_at(position) or not OLDEST <= position < NEWEST:
+            raise invalid("cursor", "is not a cursor that this list gave")
+        return position
+
+    def cursor_at(self, position: str) -> str:
+        return digest(self.scope, position)[:_CHECK_LENGTH] + position
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    cursor: str | None
+
+
+def page_of(items: Iterable[T], position: Callable[[T], str], request: PageRequest) -> Page[T]:
+    """A page of a list that is short enough to be read whole."""
+    before = request.before
+    left = sorted((item for item in items if position(item) < before), key=position, reverse=True)
+    shown = left[: request.limit]
+    return Page(shown, request.cursor_at(position(shown[-1])) if len(left) > len(shown) else None)

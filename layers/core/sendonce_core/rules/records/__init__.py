@@ -1,0 +1,1 @@
+"""Every kind of row that the table holds."""

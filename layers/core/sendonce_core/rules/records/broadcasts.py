@@ -1,0 +1,78 @@
+"""A broadcast, from draft to finish."""
+
+from typing import Literal
+
+import msgspec
+
+from sendonce_core.rules.durations import MINUTE
+from sendonce_core.rules.records.pacing import Pace
+from sendonce_core.rules.rows import Row, Value, Work
+from sendonce_core.rules.states import OPEN
+
+MAX_UPLOAD_ROWS = 10_000
+MAX_BROADCAST_RECIPIENTS = 1_000_000
+# No function runs this long, so an upload that is older has died.
+UPLOAD_LIFETIME = MINUTE
+# One partition takes 1,000 writes a second, so recipients are spread by the first character of their id.
+RECIPIENT_SHARDS = "0123456789abcdef"
+
+BroadcastStatus = Literal["draft", "scheduled", "sending", "held", "finished"]
+
+
+class PendingUpload(Value, frozen=True, kw_only=True):
+    token: str
+    started_at: int
+
+
+class Broadcast(Work, frozen=True, kw_only=True):
+    kind = "broadcast"
+
+    template_id: str
+    template_key: str
+    sending_address_id: str
+    recipients: int = 0
+    # Uploads under way or cut short, by a digest of their rows. A repeat takes over the token, so that
+    # the rows are counted once, by whichever of the two ends first.
+    uploads: dict[str, PendingUpload] = {}
+    send_at: int | None = None
+    # When the last recipient became an email.
+    queued_at: int | None = None
+    deleted: bool = False
+    counts: dict[str, int] = {}
+    counted_at: int = 0
+    created_at: int
+    updated_at: int
+
+    def status(self, pace: Pace, now: int) -> BroadcastStatus:
+        if self.send_at is None:
+            return "draft"
+        if now < self.send_at:
+            return "scheduled"
+        counted_since = self.queued_at is not None and self.counted_at >= self.queued_at
+        if counted_since and not any(self.counts.get(status) for status in OPEN):
+            return "finished"
+        return "held" if self.id in pace.held_broadcasts else "sending"
+
+
+class BroadcastContent(Row, frozen=True, kw_only=True):
+    """Sealed parts of a broadcast, apart from the row that changes often. Its id is the broadcast's id, a
+    dot, and `data` or `plan`."""
+
+    kind = "broadcast_content"
+
+
+class BroadcastRecipient(Row, frozen=True, kw_only=True):
+    """A sealed `Recipient` that is not an email yet. Its id is the broadcast's id, a dot, its shard, a
+    slash and the id that its email will have."""
+
+    kind = "recipient"
+
+    upload: str
+
+
+class Recipient(Value, frozen=True, kw_only=True):
+    address: str
+    name: str = ""
+    language: str | None = None
+    # A JSON object. Kept as bytes, an upload of 10,000 takes a tenth of the memory.
+    data: msgspec.Raw = msgspec.Raw(b"{}")

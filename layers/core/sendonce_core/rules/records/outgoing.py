@@ -1,0 +1,224 @@
+"""The records of emails and webhook posts. `transitions` and `reports` hold what changes them."""
+
+from enum import IntEnum, StrEnum
+from typing import ClassVar, Literal
+
+import msgspec
+
+from sendonce_core.rules.durations import DAY, HOUR, MINUTE
+from sendonce_core.rules.rows import Key, Row, Value, Work
+from sendonce_core.rules.states import EMAIL_MOVES, OPEN, POST_MOVES, Moves, Status
+
+RETENTION = 30 * DAY
+MAX_TRIES = 8
+MAX_RECIPIENTS = 50
+# Resend forgets a send key after 24 hours; a later try could send twice.
+RETRY_WINDOW = 23 * HOUR
+# The reasons for which an email starts as `not_sent`.
+NO_TEXT = "no_text_in_language"
+RENDER_FAILED = "render_failed"
+
+
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    # No byte of the request left.
+    NOT_REACHED = "not_reached"
+    THROTTLED = "throttled"
+    REFUSED = "refused"
+    UNCLEAR = "unclear"
+    # An endpoint answered, and not with a 2xx.
+    FAILED = "failed"
+    LEASE_RAN_OUT = "lease_ran_out"
+
+
+class Attempt(Value, frozen=True, kw_only=True):
+    at: int
+    outcome: Outcome | None = None
+    http_status: int | None = None
+    # Names the sender that made the claim, until its answer is recorded.
+    token: str = ""
+
+
+class Outgoing(Work, frozen=True, kw_only=True):
+    moves: ClassVar[Moves]
+    waits: ClassVar[tuple[int, ...]]
+
+    created_at: int
+    updated_at: int
+    status: Status = Status.WAITING
+    attempts: tuple[Attempt, ...] = ()
+    reason: str = ""
+    lease_until: int | None = None
+    finished_at: int | None = None
+    # Names the object in the bucket, when the content is too large for the row.
+    blob: str = ""
+    # Work that must follow a change; see `rules.follow_ups`.
+    follow_ups: tuple[str, ...] = msgspec.field(default=(), name="owes")
+    event_id: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether an ending could not be told as "certainly not sent"."""
+        return False
+
+    @property
+    def may_repeat(self) -> bool:
+        return True
+
+    def is_cleaned_up(self, now: int) -> bool:
+        return self.finished_at is not None and now >= self.finished_at + RETENTION
+
+
+class Post(Outgoing, frozen=True, kw_only=True):
+    kind = "post"
+    moves = POST_MOVES
+    waits = (MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR, 24 * HOUR)
+
+    webhook_id: str
+    event_type: str
+    replay_of: str | None = None
+    # A replay keeps the `webhook-id` of the first post in its line.
+    first_post_id: str | None = None
+
+
+class EmailType(StrEnum):
+    ARKY_SIGN_IN = "arky_sign_in"
+    TEAM_INVITE = "team_invite"
+    CUSTOMER_SIGN_IN = "customer_sign_in"
+    DIRECT_EMAIL = "direct_email"
+    RECEIPT_RESEND = "receipt_resend"
+    SUPPORT_REPLY = "support_reply"
+    EVENT_EMAIL = "event_email"
+    TEMPLATE_TEST = "template_test"
+    BROADCAST_EMAIL = "broadcast_email"
+
+
+PLATFORM_TYPES = (EmailType.ARKY_SIGN_IN, EmailType.TEAM_INVITE)
+SIGN_IN_TYPES = (EmailType.ARKY_SIGN_IN, EmailType.CUSTOMER_SIGN_IN)
+SIGN_IN_LIFETIME = 15 * MINUTE
+
+
+class Priority(IntEnum):
+    SIGN_IN = 0
+    SINGLE = 1
+    BROADCAST = 2
+
+
+class IntentName(Value, frozen=True, kw_only=True):
+    event_type: str
+    entity_id: str
+
+
+class AccountUsed(Value, frozen=True, kw_only=True):
+    """The account that the latest claim used. A send key protects only a repeat to the same one."""
+
+    provider: str
+    key_fingerprint: str
+    honours_key: bool = True
+
+
+EvidenceType = Literal["delayed", "delivered", "failed", "bounced"]
+
+
+class Evidence(Value, frozen=True, kw_only=True):
+    type: EvidenceType
+    at: int
+    reason: str = ""
+    # Empty when the report did not name exactly one of the email's recipients.
+    recipient: str = ""
+
+
+class Email(Outgoing, frozen=True, kw_only=True):
+    kind = "email"
+    moves = EMAIL_MOVES
+    waits = (MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR)
+
+    type: EmailType = EmailType.DIRECT_EMAIL
+    # Bare addresses as they go out. Display names are content.
+    to: tuple[str, ...]
+    cc: tuple[str, ...] = ()
+    bcc: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    # None when the caller gave a sender that is not registered.
+    sending_address_id: str | None = None
+    send_at: int | None = None
+    send_before: int | None = None
+    order_id: str | None = None
+    support_message_id: str | None = None
+    broadcast_id: str | None = None
+    template_id: str | None = None
+    template_key: str | None = None
+    intent: IntentName | None = None
+    # The id that its request would have used, when it took over the id of an intent that had no email yet.
+    made_as: str | None = None
+    fingerprint: str = ""
+    # In a lane, waiting for its store's dispatcher.
+    parked: bool = False
+    account_used: AccountUsed | None = msgspec.field(default=None, name="route")
+    provider_email_id: str | None = None
+    sent_at: int | None = None
+    evidence: tuple[Evidence, ...] = ()
+    complained_at: int | None = None
+
+    @property
+    def recipients(self) -> tuple[str, ...]:
+        return self.to + self.cc + self.bcc
+
+    @property
+    def in_doubt(self) -> bool:
+        return any(attempt.outcome in (Outcome.UNCLEAR, Outcome.LEASE_RAN_OUT) for attempt in self.attempts)
+
+    @property
+    def may_repeat(self) -> bool:
+        return not self.in_doubt or (self.account_used is not None and self.account_used.honours_key)
+
+    @property
+    def retry_until(self) -> int | None:
+        return self.attempts[0].at + RETRY_WINDOW if self.attempts else None
+
+    @property
+    def deadline(self) -> int | None:
+        limits = [at for at in (self.send_before, self.retry_until) if at is not None]
+        return min(limits) if limits and self.is_open else None
+
+    @property
+    def priority(self) -> Priority:
+        if self.type in SIGN_IN_TYPES:
+            return Priority.SIGN_IN
+        return Priority.BROADCAST if self.broadcast_id else Priority.SINGLE
+
+
+class RecipientPointer(Row, frozen=True, kw_only=True):
+    """Lists an email under a recipient after its first. Its id is the email's, a dot and a number."""
+
+    kind = "pointer"
+
+    address: str
+    created_at: int
+
+
+class SupportSend(Row, frozen=True, kw_only=True):
+    """An email's entry in its support message's history. Its id is the message's digest, a slash and the
+    email's id. The outcome is copied here at the finish, to outlive the email."""
+
+    kind = "support"
+
+    outcome: Email | None = None
+
+
+class Upload(Work, frozen=True, kw_only=True):
+    """Stands from before content goes to the bucket until its record is stored, so that a crash in between
+    leaves no content behind. Its id is the object's name."""
+
+    kind = "upload"
+
+    owner: str
+
+
+def pointed_at(key: Key[Row]) -> Key[Row]:
+    """The row that an index entry stands for."""
+    return Email.key_for(key.store_id, key.id.partition(".")[0]) if key.type is RecipientPointer else key

@@ -1,0 +1,119 @@
+"""A store and what it is set up with. One row holds all that a send needs, so that one read finds it."""
+
+from typing import Literal
+
+from sendonce_core.rules.ids import is_id
+from sendonce_core.rules.rows import Row, Value
+
+PLATFORM = "platform"
+
+Permission = Literal["send", "email", "compose", "admin", "platform"]
+AddressType = Literal["sending", "receiving", "sending_and_receiving"]
+
+
+class Pause(Value, frozen=True, kw_only=True):
+    reason: str
+    at: int
+    by_platform: bool = False
+
+
+class ProviderAccount(Value, frozen=True, kw_only=True):
+    id: str
+    # A name in `PROVIDERS`.
+    type: str
+    # New each time a key is connected. A hold names it, so reconnecting lifts the hold in the same write.
+    connection: str
+    sealed_key: bytes
+    key_fingerprint: str
+    sealed_report_secret: bytes | None = None
+    rate_per_second: float
+    created_at: int
+    updated_at: int
+
+
+class Address(Value, frozen=True, kw_only=True):
+    id: str
+    email: str
+    type: AddressType = "sending"
+    from_name: str | None = None
+    reply_to: tuple[str, ...] = ()
+    archived: bool = False
+    created_at: int
+    updated_at: int
+
+    @property
+    def can_send(self) -> bool:
+        return not self.archived and self.type != "receiving"
+
+
+class Template(Value, frozen=True, kw_only=True):
+    id: str
+    key: str
+    # The id of its current `TemplateText`.
+    version: str
+    fallback_language: str | None = None
+    created_at: int
+    updated_at: int
+
+
+class TemplateText(Row, frozen=True, kw_only=True):
+    """One version of a template's texts, as sealed content. It never changes, so it can be cached."""
+
+    kind = "template"
+
+
+class Store(Row, frozen=True, kw_only=True):
+    kind = "store"
+
+    name: str
+    # Random. Ids that derive from it are unique across stores and deployments.
+    seed: str
+    default_language: str = "en"
+    closing: bool = False
+    plan_access: bool = True
+    pause: Pause | None = None
+    # Wrapped by KMS. Sealed content names its key by position.
+    data_keys: tuple[bytes, ...]
+    provider: ProviderAccount | None = None
+    addresses: tuple[Address, ...] = ()
+    templates: tuple[Template, ...] = ()
+    created_at: int
+    updated_at: int
+
+    def address(self, id: str | None) -> Address | None:
+        return next((address for address in self.addresses if address.id == id), None)
+
+    def template(self, key_or_id: str) -> Template | None:
+        return next((t for t in self.templates if key_or_id in (t.id, t.key)), None)
+
+
+class ApiKey(Row, frozen=True, kw_only=True):
+    """Its id is `/` and a hash of `public_id` that the key itself carries."""
+
+    kind = "key"
+
+    public_id: str
+    name: str
+    permissions: tuple[Permission, ...]
+    secret_hash: str
+    created_at: int
+    updated_at: int
+
+    @property
+    def is_platform(self) -> bool:
+        return self.store_id == PLATFORM and "platform" in self.permissions
+
+    def allows(self, permission: Permission) -> bool:
+        if self.is_platform or permission == "platform":
+            return self.is_platform
+        return permission in self.permissions or "admin" in self.permissions
+
+
+class ReportsSeen(Row, frozen=True, kw_only=True):
+    kind = "reports"
+
+    last_at: int | None = None
+
+
+def could_be_store(store_id: str) -> bool:
+    return store_id == PLATFORM or is_id(store_id)

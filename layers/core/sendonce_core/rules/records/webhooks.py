@@ -1,0 +1,81 @@
+"""A store's webhooks, and the events that each takes."""
+
+from sendonce_core.rules.durations import DAY
+from sendonce_core.rules.rows import Row, Value, Work
+
+MAX_WEBHOOKS = 50
+ROTATION_OVERLAP = DAY
+MAX_OLD_SECRETS = 9
+OWN_EVENTS = frozenset(
+    f"email.{fact}" for fact in ("sent", "not_sent", "maybe_sent", "delivered", "bounced", "complained")
+)
+
+
+class OldSecret(Value, frozen=True, kw_only=True):
+    secret: str
+    until: int
+
+
+class WebhookSecrets(Value, frozen=True, kw_only=True):
+    """Stored only sealed."""
+
+    secret: str
+    old: tuple[OldSecret, ...] = ()
+    headers: dict[str, str] = {}
+
+    def rotated(self, secret: str, now: int) -> "WebhookSecrets":
+        retired = OldSecret(secret=self.secret, until=now + ROTATION_OVERLAP)
+        still_signing = (retired, *(old for old in self.old if now < old.until))
+        return self.but(secret=secret, old=still_signing[:MAX_OLD_SECRETS])
+
+    def signing(self, now: int) -> list[str]:
+        return [self.secret, *(old.secret for old in self.old if now < old.until)]
+
+
+class Webhook(Value, frozen=True, kw_only=True):
+    id: str
+    url: str
+    events: tuple[str, ...]
+    sealed_secrets: bytes
+    header_names: tuple[str, ...] = ()
+    disabled: bool = False
+    # Its posts use a queue of their own until it answers quickly again.
+    slow: bool = False
+    created_at: int
+    updated_at: int
+
+    def takes(self, event_type: str) -> bool:
+        return not self.disabled and any(_matches(pattern, event_type) for pattern in self.events)
+
+
+class Webhooks(Row, frozen=True, kw_only=True):
+    kind = "webhooks"
+
+    items: tuple[Webhook, ...] = ()
+    # When each deleted webhook went. History is indexed by webhook, and must still find its posts.
+    deleted: dict[str, int] = {}
+
+    def get(self, id: str) -> Webhook | None:
+        return next((webhook for webhook in self.items if webhook.id == id), None)
+
+    def subscribed_to(self, event_type: str) -> list[Webhook]:
+        return [webhook for webhook in self.items if webhook.takes(event_type)]
+
+    def replacing(self, changed: Webhook) -> "Webhooks":
+        return self.but(items=tuple(changed if old.id == changed.id else old for old in self.items))
+
+
+class Replay(Work, frozen=True, kw_only=True):
+    """The job that replays one webhook's unacknowledged posts. It has that webhook's id."""
+
+    kind = "replay"
+
+    since: int = 0
+    # The position reached, going from the time of the request back to `since`.
+    before: str = ""
+
+
+def _matches(pattern: str, event_type: str) -> bool:
+    if pattern == "*":
+        return event_type not in OWN_EVENTS
+    return event_type.startswith(pattern[:-1]) if pattern.endswith(".*") else pattern == event_type

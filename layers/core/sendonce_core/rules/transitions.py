@@ -1,0 +1,158 @@
+"""A try, as changes to a record: claim it, record its answer, judge its lease, end it."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, TypeVar
+
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.outgoing import (
+    MAX_TRIES,
+    NO_TEXT,
+    RENDER_FAILED,
+    Attempt,
+    Email,
+    Outcome,
+    Outgoing,
+)
+from sendonce_core.rules.states import Move, Status
+
+Record = TypeVar("Record", bound=Outgoing)
+
+# Longer than a function may run, so a sender that is alive still holds its lease.
+LEASE = 60 * SECOND
+
+_USES_A_WAIT = (Outcome.NOT_REACHED, Outcome.UNCLEAR, Outcome.FAILED)
+
+
+class About(StrEnum):
+    """What a provider's refusal is about. Its adapter decides, and nothing else reads the provider's reply."""
+
+    EMAIL = auto()
+    RATE = auto()
+    DAILY_QUOTA = auto()
+    MONTHLY_QUOTA = auto()
+    # The API key, or the account as a whole.
+    KEY = auto()
+    SENDER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    outcome: Outcome
+    # Only for history and logs.
+    http_status: int | None = None
+    reason: str = ""
+    provider_email_id: str | None = None
+    retry_after: int | None = None
+    about: About | None = None
+
+
+# The sender ran out of time between its claim and its call. Never stored: the claim is undone.
+NOT_CALLED = Answer(Outcome.NOT_REACHED, reason="out_of_time")
+
+
+def ready_at(record: Outgoing) -> int:
+    """When an open record next needs a sender."""
+    if record.lease_until is not None:
+        return record.lease_until
+    deadline = record.deadline
+    return record.next_at if deadline is None else min(record.next_at, deadline)
+
+
+def claim(record: Record, token: str, now: int) -> Record:
+    until = now + LEASE
+    return _move(
+        record,
+        Move.CLAIM,
+        now,
+        attempts=(*record.attempts, Attempt(at=now, token=token)),
+        lease_until=until,
+        # An earlier `due` serves as well, and leaving it saves two writes to the index.
+        due=until if record.due is None else min(record.due, until),
+    )
+
+
+def holds_claim(record: Outgoing, token: str) -> bool:
+    return record.status is Status.SENDING and record.attempts[-1].token == token
+
+
+def judge_lease(record: Record, now: int) -> Record:
+    """A sender that outlasts its lease has died, perhaps after its call: that uses a try but no wait."""
+    if record.lease_until is None or now < record.lease_until:
+        return record
+    *earlier, last = record.attempts
+    lost = (*earlier, last.but(outcome=Outcome.LEASE_RAN_OUT))
+    return _move(record, Move.RETRY, now, attempts=lost, reason="lease_ran_out", next_at=now)
+
+
+def record_answer(record: Record, token: str, answer: Answer, now: int) -> Record:
+    """Apply the answer to the try claimed with `token`. Applying it again changes nothing."""
+    if not any(attempt.token == token for attempt in record.attempts):
+        return record
+    if answer.outcome is Outcome.ACCEPTED:
+        return accept(_noted(record, token, answer), answer.provider_email_id, now, now)
+    if not holds_claim(record, token):
+        # The try was already judged by its lease, or a report has settled the record.
+        return record
+    if answer.outcome is Outcome.THROTTLED or answer is NOT_CALLED:
+        earlier = record.attempts[:-1]
+        return _move(record, Move.RETRY if earlier else Move.PUT_BACK, now, attempts=earlier)
+    record = _noted(record, token, answer)
+    if answer.outcome is Outcome.REFUSED or not record.may_repeat:
+        return end(record, answer.reason, now)
+    waits_used = sum(attempt.outcome in _USES_A_WAIT for attempt in record.attempts) - 1
+    if waits_used >= len(record.waits) or len(record.attempts) >= MAX_TRIES:
+        return end(record, "tries_exhausted", now)
+    record = _move(record, Move.RETRY, now, reason=answer.reason, next_at=now + record.waits[waits_used])
+    return record.but(due=ready_at(record), sweeps=0)
+
+
+def accept(record: Record, provider_email_id: str | None, accepted_at: int, now: int) -> Record:
+    if (record.status, Move.ACCEPT) not in record.moves:
+        return record
+    if isinstance(record, Email):
+        record = record.but(provider_email_id=provider_email_id, sent_at=accepted_at)
+    return _finish(record, Move.ACCEPT, "", now)
+
+
+def end(record: Record, reason: str, now: int) -> Record:
+    return _finish(record, Move.END_IN_DOUBT if record.in_doubt else Move.END, reason, now)
+
+
+def as_queued(email: Email) -> Email:
+    """The email as its request first saw it, which is the answer that a repeat of that request gets."""
+    if email.reason.startswith((NO_TEXT, RENDER_FAILED)):
+        return email
+    return email.but(
+        status=Status.WAITING,
+        updated_at=email.created_at,
+        attempts=(),
+        lease_until=None,
+        parked=False,
+        left_out=(),
+        evidence=(),
+        complained_at=None,
+    )
+
+
+def _noted(record: Record, token: str, answer: Answer) -> Record:
+    def noted(attempt: Attempt) -> Attempt:
+        return Attempt(at=attempt.at, outcome=answer.outcome, http_status=answer.http_status)
+
+    return record.but(attempts=tuple(noted(a) if a.token == token else a for a in record.attempts))
+
+
+def _finish(record: Record, move: Move, reason: str, now: int) -> Record:
+    record = _move(record, move, now, reason=reason, finished_at=record.finished_at or now, next_at=0)
+    # An unacknowledged post keeps its body for a replay.
+    return record if record.status is Status.UNACKNOWLEDGED else record.but(content=None)
+
+
+def _move(record: Record, move: Move, now: int, **changes: Any) -> Record:
+    status = record.moves.get((record.status, move))
+    if status is None:
+        raise SendonceError(f"{record.kind} {record.id} is {record.status}: {move.name} is not allowed")
+    if isinstance(record, Email):
+        changes["parked"] = False
+    return record.but(**{"lease_until": None, **changes}, status=status, updated_at=now)

@@ -1,1 +1,0 @@
-"""Use cases that change what a store is set up with."""

@@ -1,0 +1,1 @@
+"""Uploaded lists of people, as spreadsheets and other products save them."""

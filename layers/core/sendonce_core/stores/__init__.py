@@ -1,0 +1,1 @@
+"""A store and its keys, addresses, provider account and suppressions."""

@@ -1,0 +1,58 @@
+"""A store's own email addresses."""
+
+from typing import Any
+
+from sendonce_core.pacing.backlog import dispatcher_watching
+from sendonce_core.presentation import wire
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import conflict
+from sendonce_core.rules.records.stores import Address, Store
+from sendonce_core.runtime import Runtime
+from sendonce_core.setup_rows import adding, change, find, replacing, without
+
+
+def create(rt: Runtime, store: Store, id: str | None, **fields: Any) -> Address:
+    now = rt.clock.now()
+    address = Address(id=id or ids.new_id(), created_at=now, updated_at=now, **fields)
+    change(rt, store, lambda current: _having(current, adding(current.addresses, address, "an address")))
+    return address
+
+
+def get(store: Store, id: str) -> Address:
+    return find(store.addresses, id, "email address")
+
+
+def update(rt: Runtime, store: Store, id: str, **changes: Any) -> Address:
+    def updated(current: Store) -> Store:
+        address = get(current, id).but(**changes, updated_at=rt.clock.now())
+        return _having(current, replacing(current.addresses, address))
+
+    updated(store)
+    with dispatcher_watching(rt, store.store_id):
+        return get(change(rt, store, updated), id)
+
+
+def delete(rt: Runtime, store: Store, id: str) -> None:
+    get(store, id)
+    with dispatcher_watching(rt, store.store_id):
+        rt.table.change(store, lambda current: current.but(addresses=without(current.addresses, id)))
+
+
+def shown(address: Address) -> wire.EmailAddress:
+    reply_to = address.reply_to
+    return {
+        "id": address.id,
+        "email": address.email,
+        "type": address.type,
+        "from_name": address.from_name,
+        "reply_to": list(reply_to) if len(reply_to) > 1 else next(iter(reply_to), None),
+        "status": "archived" if address.archived else "active",
+        "created_at": address.created_at,
+        "updated_at": address.updated_at,
+    }
+
+
+def _having(store: Store, addresses: tuple[Address, ...]) -> Store:
+    if len({address.email.lower() for address in addresses}) < len(addresses):
+        raise conflict("This store already has that address", "email")
+    return store.but(addresses=addresses)

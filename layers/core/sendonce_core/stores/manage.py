@@ -1,0 +1,79 @@
+"""Creating and changing stores, and pausing their email."""
+
+from typing import Any
+
+from sendonce_core.aws import layout
+from sendonce_core.listing import indexed_page
+from sendonce_core.pacing.backlog import dispatcher_watching
+from sendonce_core.presentation import wire
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import conflict, forbidden
+from sendonce_core.rules.paging import Page, PageRequest
+from sendonce_core.rules.records.stores import Pause, Store
+from sendonce_core.runtime import Runtime
+
+
+def create(rt: Runtime, id: str | None, name: str, default_language: str = "en") -> Store:
+    id, now = id or ids.new_id(), rt.clock.now()
+    store = Store(
+        store_id=id,
+        name=name,
+        seed=ids.new_id(),
+        default_language=default_language,
+        data_keys=(rt.vault.new_data_key(id),),
+        created_at=now,
+        updated_at=now,
+    )
+    created = rt.table.put_if_unchanged(store)
+    if created is None:
+        raise conflict("A store with that id exists already", "id")
+    return created
+
+
+def page(rt: Runtime, request: PageRequest) -> Page[Store]:
+    return indexed_page(rt, Store, [layout.all_of(Store, "")], lambda _: True, request)
+
+
+def update(rt: Runtime, store: Store, **changes: Any) -> Store:
+    with dispatcher_watching(rt, store.store_id):
+        return rt.table.change(store, lambda current: current.but(**changes, updated_at=rt.clock.now()))
+
+
+def pause(rt: Runtime, store: Store, reason: str, by_platform: bool) -> Store:
+    def paused(current: Store) -> Store:
+        # Otherwise a store could make the platform's pause its own, and then lift it.
+        if current.pause and current.pause.by_platform and not by_platform:
+            return current
+        now = rt.clock.now()
+        return current.but(pause=Pause(reason=reason, at=now, by_platform=by_platform), updated_at=now)
+
+    return rt.table.change(store, paused)
+
+
+def allow(rt: Runtime, store: Store, by_platform: bool) -> Store:
+    def allowed(current: Store) -> Store:
+        if current.pause and current.pause.by_platform and not by_platform:
+            raise forbidden(
+                "The platform paused this store's email, and only a platform key can allow it again"
+            )
+        return current.but(pause=None, updated_at=rt.clock.now()) if current.pause else current
+
+    allowed(store)
+    with dispatcher_watching(rt, store.store_id):
+        return rt.table.change(store, allowed)
+
+
+def shown(store: Store) -> wire.Store:
+    pause = store.pause
+    return {
+        "id": store.store_id,
+        "name": store.name,
+        "default_language": store.default_language,
+        "status": "closing" if store.closing else "active",
+        "plan_access": store.plan_access,
+        "pause": {"reason": pause.reason, "at": pause.at, "by_platform": pause.by_platform}
+        if pause
+        else None,
+        "created_at": store.created_at,
+        "updated_at": store.updated_at,
+    }

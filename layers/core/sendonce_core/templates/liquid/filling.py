@@ -1,0 +1,43 @@
+"""Running Liquid on a template's parts."""
+
+from collections.abc import Mapping
+
+from liquid import BoundTemplate
+from liquid.exceptions import LiquidError, OutputStreamLimitError
+
+from sendonce_core.templates.liquid import formats, limits
+from sendonce_core.templates.liquid.limits import RenderFailed
+from sendonce_core.templates.liquid.parsing import BadSyntax, line_at, parsed
+from sendonce_core.templates.texts import Text
+
+
+def syntax_error(source: str, html: bool) -> str | None:
+    try:
+        parsed(source, html)
+    except BadSyntax as error:
+        return str(error)
+    return None
+
+
+def filled_parts(source: Text, data: Mapping[str, object], formats_language: str) -> dict[str, str]:
+    formats.language.set(formats_language)
+    try:
+        # Parsed outside the budget, so that the result does not depend on what is cached.
+        templates = {part: parsed(text, part == "html") for part, text in source.parts.items()}
+    except BadSyntax as error:
+        raise RenderFailed(str(error)) from None
+    with limits.budget():
+        return {part: _fill(part, template, data) for part, template in templates.items()}
+
+
+def _fill(part: str, template: BoundTemplate, data: Mapping[str, object]) -> str:
+    try:
+        return template.render(data)
+    except RenderFailed:
+        raise
+    except OutputStreamLimitError:
+        raise RenderFailed(f"the {part} has more than {limits.MAX_OUTPUT_BYTES:,} bytes") from None
+    except Exception as error:  # noqa: BLE001  Whatever Liquid raises may quote the data.
+        token = error.token if isinstance(error, LiquidError) else None
+        line = f"line {line_at(token.source, token.start_index)} of " if token else ""
+        raise RenderFailed(f"{line}the {part} cannot be filled with this data") from None

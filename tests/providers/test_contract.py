@@ -1,0 +1,143 @@
+"""What every adapter must do, tried against its simulator over a real connection."""
+
+import base64
+from contextlib import closing
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+
+import pytest
+
+from sendonce.local.clock import MovableClock
+from sendonce.local.simulators.provider import Provider as Simulator
+from sendonce.local.simulators.reports import report
+from sendonce.local.simulators.serving import ServedProvider
+from sendonce_core.net.transport import HttpTransport
+from sendonce_core.providers import PROVIDERS
+from sendonce_core.providers.base import Connection, Provider, Submission
+from sendonce_core.rules.message import Attachment, Mailbox, Message
+from sendonce_core.rules.records.outgoing import Outcome
+from sendonce_core.rules.transitions import About
+
+API_KEY = "key_4f1c9a7e52d3"
+REPORT_SECRET = "whsec_" + base64.b64encode(b"a report secret of 24 by").decode()
+SUBMISSION = Submission(
+    message=Message(
+        sender="Fern Shop <hello@fern.example>",
+        to=(Mailbox(address="mo@buyer.example", name="Diallo, Mo"),),
+        cc=(Mailbox(address="kim@fern.example"),),
+        bcc=(Mailbox(address="books@fern.example"),),
+        subject="Quittung für Zoë",
+        html="<p>Danke.</p>",
+        text="Danke.",
+        attachments=(Attachment(filename="receipt.pdf", content="JVBERi0A/w=="),),
+    ),
+    left_out=(),
+    send_key="send-key-1",
+    tag="deployment_store_email",
+)
+
+
+@dataclass
+class Account:
+    adapter: Provider
+    connection: Connection
+    simulator: ServedProvider
+
+    def send(self, **changes):
+        return self.adapter.send(self.connection, replace(SUBMISSION, **changes))
+
+    def check(self):
+        return self.adapter.check(self.connection)
+
+
+@pytest.fixture(params=PROVIDERS)
+def account(request):
+    clock = MovableClock()
+    with closing(ServedProvider(Simulator(request.param), clock)) as simulator:
+        settings = SimpleNamespace(**{f"{request.param}_url": simulator.url})
+        adapter = PROVIDERS[request.param]
+        credentials = {credential.name: API_KEY for credential in adapter.credentials}
+        yield Account(adapter, Connection(settings, HttpTransport(), credentials), simulator)
+    clock.close(0)
+
+
+def test_an_accepted_email_arrives_whole_and_gives_the_providers_id(account):
+    answer = account.send()
+
+    [email] = account.simulator.inbox
+    assert (answer.outcome, answer.provider_email_id) == (Outcome.ACCEPTED, email.id)
+    assert email.recipients == ["mo@buyer.example", "kim@fern.example", "books@fern.example"]
+    assert (email["from"], email["subject"]) == ("Fern Shop <hello@fern.example>", "Quittung für Zoë")
+    assert (email["html"], email["text"]) == ("<p>Danke.</p>", "Danke.")
+    assert email["attachments"] == [{"filename": "receipt.pdf", "content": "JVBERi0A/w=="}]
+
+
+def test_a_recipient_who_is_left_out_gets_nothing(account):
+    account.send(left_out=["kim@fern.example"])
+
+    assert account.simulator.inbox[0].recipients == ["mo@buyer.example", "books@fern.example"]
+
+
+def test_a_repeat_has_the_same_bytes_and_makes_no_second_email_where_a_key_is_honoured(account):
+    account.send()
+    account.send()
+
+    first, second = account.simulator.calls
+    assert first.body == second.body
+    assert len(account.simulator.inbox) == (1 if account.adapter.key_lifetime else 2)
+
+
+@pytest.mark.parametrize("fault", [{"type": "drop"}, {"type": "garbage"}, {"status": 500}, {"status": 408}])
+def test_an_email_that_may_have_gone_is_unclear_and_is_not_repeated(account, fault):
+    account.simulator.script(**fault, accept=True)
+
+    assert account.send().outcome is Outcome.UNCLEAR
+    assert len(account.simulator.calls) == 1
+
+
+def test_a_refused_connection_is_certain(account):
+    account.simulator.refuse_connections()
+
+    assert account.send().outcome is account.check().outcome is Outcome.NOT_REACHED
+
+
+def test_an_answer_says_what_it_is_about(account):
+    no_subject = SUBMISSION.message.but(subject="")
+    assert account.send(message=no_subject).about is About.EMAIL
+
+    account.simulator.script(status=429, retry_after=7)
+    throttled = account.send()
+    assert (throttled.about, throttled.retry_after) == (About.RATE, 7000)
+
+    account.simulator.configure(unverified_domains=["fern.example"])
+    assert account.send().about is About.SENDER
+
+    account.simulator.configure(refused_keys=[API_KEY])
+    assert account.send().about is About.KEY
+    assert account.simulator.inbox == []
+
+
+def test_a_check_sends_nothing_and_tells_a_refused_key_from_an_outage(account):
+    assert account.check().outcome is Outcome.ACCEPTED
+
+    account.simulator.script(status=503)
+    assert account.check().outcome is Outcome.UNCLEAR
+
+    account.simulator.configure(refused_keys=[API_KEY])
+    assert account.check().about is About.KEY
+    assert account.simulator.inbox == []
+
+
+def test_a_report_is_read_only_with_its_secret_and_only_where_the_provider_sends_them(account):
+    account.send()
+    [email] = account.simulator.inbox
+    bounce = report(email, "email.bounced", email.at, "mo@buyer.example")
+
+    def read(secret):
+        return account.adapter.read_reports(
+            secret, bounce.headers(REPORT_SECRET, email.at), bounce.body, email.at
+        )
+
+    assert read("whsec_" + base64.b64encode(b"some other secret, as long").decode()) is None
+    told = [(r.tag, r.provider_email_id, r.evidence, r.suppresses) for r in read(REPORT_SECRET) or ()]
+    assert told == [(SUBMISSION.tag, email.id, "bounced", "hard_bounce")] * account.adapter.sends_reports

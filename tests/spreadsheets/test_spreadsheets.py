@@ -1,0 +1,116 @@
+import pytest
+
+from sendonce_core.rules.errors import Rejected
+from sendonce_core.spreadsheets.reading import read_sheet, variable_name
+from tests.broadcasts.steps import draft, upload
+from tests.support.harness import MINUTE
+
+PEOPLE = [("ann@buyer.example", "Zoë, Ann"), ("bo@buyer.example", "Bo")]
+
+
+def people(file):
+    sheet = read_sheet(file.encode())
+    name = sheet.column("first_name")
+    return [(row.cells[sheet.email_column], row.cells[name]) for row in sheet.rows if not row.error]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        'email,first_name\nann@buyer.example,"Zoë, Ann"\nbo@buyer.example,Bo',
+        '\ufeffEmail Address,First Name\r\nann@buyer.example,"Zoë, Ann"\r\nbo@buyer.example,Bo\r\n',
+        "First name;E-Mail\nZoë, Ann;ann@buyer.example\nBo;bo@buyer.example\n",
+        "EMAIL\tFIRST NAME\rann@buyer.example\tZoë, Ann\rbo@buyer.example\tBo\r",
+        "sep=;\nE-Mail-Adresse;First Name;;\nann@buyer.example;Zoë, Ann;;\n;;;\nbo@buyer.example;Bo;;\n",
+        'Customer email\n\n,email,First Name\n,ann@buyer.example,"Zoë, Ann"\n,bo@buyer.example,Bo',
+        'From ops@fern.example, May\nemail,First Name\nann@buyer.example,"Zoë, Ann"\nbo@buyer.example,Bo',
+        ' email , first name \n ann@buyer.example , "Zoë, Ann"\n\n\nbo@buyer.example, Bo ',
+        'Recipient,Email,First Name\nA,ann@buyer.example,"Zoë, Ann"\nRecipient,Email,First Name\nB,bo@buyer.example,Bo',
+    ],
+)
+def test_files_as_people_save_them_read_the_same(file):
+    assert people(file) == PEOPLE
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ("email,name\nann@buyer.example,Zoë".encode("cp1252"), "CSV UTF-8"),
+        ("email\nann@buyer.example".encode("utf-16"), "CSV UTF-8"),
+        ("email\nann@buyer.example".encode("utf-16-le"), "CSV UTF-8"),
+        (b"ann@buyer.example\nbo@buyer.example", "no email column"),
+        ("email,name\nann@buyer.example,Zo\ufffd".encode(), "CSV UTF-8"),
+        (b"", "no email column"),
+        (
+            b"Email,E-Mail\na@buyer.example,b@buyer.example",
+            'more than one email column: "Email" and "E-Mail"',
+        ),
+        (b"email,Name,name\na@buyer.example,A,B", '"name" twice'),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(file, cause):
+    with pytest.raises(Rejected, match=cause):
+        read_sheet(file)
+
+
+def test_a_row_of_data_is_not_taken_for_the_headings():
+    assert people("first_name,email,contact_by\nBo,,email\nAl,al@x.example,post") == [
+        ("", "Bo"),
+        ("al@x.example", "Al"),
+    ]
+
+
+def test_headings_become_variable_names():
+    assert [variable_name(heading) for heading in (" First Name ", "Größe (cm)")] == [
+        "first_name",
+        "größe_cm",
+    ]
+
+
+def test_bad_rows_come_back_by_their_number_while_good_ones_go_in(stack, store):
+    content = {
+        "en": {"subject": "{{ first_name }}", "text": "t"},
+        "de": {"subject": "{{ ['First Name'] }}!", "text": "t"},
+    }
+    path = draft(store, content=content)
+    file = """Newsletter, May
+
+Email,First Name,Language
+ann@buyer.example,"Ann
+Lee",
+nobody,No,en
+,Empty,en
+bo@buyer.example,Bo,DE
+cy@buyer.example,Cy,Smith,en
+ANN@buyer.example,Again,en
+di@buyer.example,"Di,en
+ed@buyer.example,Ed,en
+"""
+    answer = upload(store, f"{path}/recipients", file)
+    assert (answer["added"], answer["duplicates"]) == (2, 1)
+    causes = {5: "@", 6: "no email address", 8: "4 cells under 3 headings", 10: "lines 11 to 12"}
+    assert [row["row"] for row in answer["rejected"]] == list(causes)
+    assert all(causes[row["row"]] in row["error"] for row in answer["rejected"])
+
+    store.post(f"{path}/send")
+    stack.advance(MINUTE)
+    assert sorted(email["subject"] for email in store.inbox) == ["Ann Lee", "Bo!"]
+
+
+def test_a_language_that_is_not_a_code_is_refused_in_plain_words(store):
+    answer = upload(store, f"{draft(store)}/recipients", "email,language\nann@buyer.example,German")
+    assert answer["rejected"] == [
+        {"row": 2, "error": "language: must be a language code, such as en or de-AT"}
+    ]
+
+
+def test_suppressions_import_with_their_types(store):
+    file = "E-Mail;Type\nAnn@Buyer.example;Hard Bounce\nbo@buyer.example;\n"
+    file += "cy@buyer.example;maybe\nann@buyer.example;bounced"
+    answer = upload(store, "email-suppressions?type=unsubscribe", file)
+    assert (answer["added"], answer["duplicates"], [row["row"] for row in answer["rejected"]]) == (2, 1, [4])
+    assert upload(store, "email-suppressions?type=unsubscribe", file)["added"] == 0
+    assert {(row["email"], row["type"]) for row in store.all("email-suppressions")} == {
+        ("ann@buyer.example", "hard_bounce"),
+        ("bo@buyer.example", "unsubscribe"),
+    }
