@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 
 import pytest
@@ -133,3 +134,16 @@ def test_what_is_deleted_leaves_its_list(stack):
         assert id in run(listing)
         run(f"{command} {id}")
         assert id not in run(listing)
+
+
+def test_lists_show_times_and_join_several_values():
+    run("keys create Shop --permission send --permission email")
+    [row] = [line for line in run("keys list").splitlines() if line.endswith("Shop")]
+    assert re.fullmatch(r"\S+  \d{4}-\d\d-\d\d [\d:]{8} \S+ +(send,email|email,send) +Shop", row)
+    run("templates save hello --subject Hi --text Hello")
+    run("suppressions add li@buyer.example")
+    run("broadcasts create hello")
+    assert re.search(r"hello +en +- ", run("templates list"))
+    assert re.search(r"li@buyer.example +block +active", run("suppressions list"))
+    assert re.search(r"hello +Draft", run("broadcasts list"))
+    assert re.search(r"sending +active", run("addresses list"))

@@ -200,3 +200,15 @@ def test_older_emails_are_shown_and_one_is_copied(page, stack, store):
 
     assert copied("Copy the email id", "the email id") == oldest["id"]
     assert explain(store.email(oldest)).answer in copied("Copy summary", "the summary")
+
+
+def test_each_recipient_of_one_email_gets_their_own_answer(page, stack, store):
+    store.send(to=["mo@buyer.example", "li@buyer.example"])
+    stack.settle()
+    stack.resend.report(stack.resend.inbox[0], "email.bounced", to="li@buyer.example")
+    stack.settle()
+    sign_in(page, store)
+    search(page, "li@buyer.example")
+    expect(answer(page)).to_contain_text("It was sent, but it bounced.")
+    search(page, "mo@buyer.example")
+    expect(answer(page)).to_contain_text("Yes. The provider accepted it.")

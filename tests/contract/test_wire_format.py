@@ -140,6 +140,7 @@ def test_event_and_its_posts(stack, store):
         "created_at",
         "updated_at",
         "attempts",
+        "explanation",
     }
     assert fields_of(post["status"]) == ("acknowledged", {"at"})
     [failing] = store.all("outgoing-webhooks", status="retrying")
@@ -217,3 +218,15 @@ def test_status_lists_paused_stores(stack, store):
     status = stack.platform.get("status")
     assert [each["store_id"] for each in status["paused_stores"]] == [store.id]
     assert status.keys() >= {"overdue", "held_stores", "dead_letters"}
+
+
+def test_answers_explain_an_email_and_own_events_do_not(stack, store):
+    stack.make_webhook(store, "/own", events=["email.not_sent"])
+    assert (
+        store.send(send_at=stack.clock.now() + 60_000)["explanation"]["why"] == "It is scheduled for later."
+    )
+    late = store.send(send_before=1)
+    stack.settle()
+    shown = store.email(late)
+    assert shown.pop("explanation")["answer"] == "No. It was not sent."
+    assert json.loads(stack.receiver.calls[0].body)["data"].keys() == shown.keys()

@@ -2,13 +2,13 @@
 
 import { path } from "./api.js";
 import { fill, h } from "./dom.js";
-import { explain } from "./explain.js";
 import { relativeTime } from "./format.js";
 import { button, copyable, copyText } from "./forms.js";
 import { dotted, mark } from "./parts.js";
 import { follow, reasons, recordRow, story } from "./record-row.js";
 import { href } from "./routes.js";
 import { can } from "./session.js";
+import { LEFT_OUT, STATES } from "./words.js";
 
 export const EMAIL_TYPES = {
   direct_email: "Direct email",
@@ -43,7 +43,7 @@ export function emailAnswer(email, address) {
     const copy = button("Copy summary", () => copyText(summary(own), "the summary"));
     fill(
       element,
-      answerHead(own, about, copy),
+      answerHead(own.explanation, about, copy),
       h(".record-body.stack", reasons(own), story(record, factsOf(record))),
     );
   };
@@ -52,8 +52,7 @@ export function emailAnswer(email, address) {
   return element;
 }
 
-export function answerHead(record, about, ...actions) {
-  const { tone, answer } = explain(record);
+export function answerHead({ tone, answer }, about, ...actions) {
   return h("header", { class: tone }, mark(tone), h("div", h("h2", answer), h("p", about)), actions);
 }
 
@@ -62,14 +61,15 @@ function asSeenBy(email, address) {
   const wanted = (address ?? email.to).toLowerCase();
   const own = email.recipients.find((recipient) => recipient.email.toLowerCase() === wanted);
   if (!own || email.recipients.length === 1) return email;
-  const alone = { ...email, to: own.email, recipients: [own], complained_at: null, waiting_for: null };
-  if (own.left_out)
-    return { ...alone, status: { type: "not_sent", reason: "recipient_suppressed" }, delivery_report: null };
+  const alone = { ...email, to: own.email, recipients: [own] };
+  if (own.left_out) return { ...alone, explanation: LEFT_OUT };
   const isNamed = ({ delivery_report }) => delivery_report?.type === email.delivery_report?.type;
   const unnamed = email.recipients.some(isNamed) ? null : email.delivery_report;
   // A report that names nobody may be about anyone, so it is the whole email that is described.
   if (!own.delivery_report && unnamed) return email;
-  return { ...alone, waiting_for: email.waiting_for, delivery_report: own.delivery_report };
+  if (email.status.type !== "sent") return alone;
+  const report = own.delivery_report;
+  return { ...alone, explanation: { ...STATES[report?.type ?? "sent"], detail: report?.reason } };
 }
 
 function addressed({ to, recipients }) {
@@ -83,7 +83,7 @@ function nameOf({ type, intent, template_key }) {
 }
 
 function summary(email) {
-  const { answer, why, detail } = explain(email);
+  const { answer, why, detail } = email.explanation;
   const queued = new Date(email.created_at).toUTCString();
   const lines = [
     `${nameOf(email)} to ${addressed(email)}, queued ${queued}`,

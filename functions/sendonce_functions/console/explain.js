@@ -1,29 +1,15 @@
-// Looks a record up in the words that the CLI uses too. The API makes words.js from `domain.explanations`.
+// The API explains each email and post itself. This looks up the words for codes that come without one.
+// The API makes words.js from `sendonce_core.presentation.explanations`.
 
-import { REASONS, STATES } from "./words.js";
+import { REASONS } from "./words.js";
 
-export function explain(record) {
-  const state = STATES[stateName(record)];
-  const reason = explainReason(record.waiting_for || record.status.reason || "");
-  return {
-    ...state,
-    why: reason.why,
-    detail: reason.detail || record.delivery_report?.reason || "",
-    advice: record.waiting_for ? reason.advice : state.advice || reason.advice,
-  };
-}
-
+/** A reason is a name, which may be followed by a colon and a quotation. */
 export function explainReason(code) {
-  const [name, ...quoted] = code.replace(/^http_/, "http: HTTP ").split(": ");
-  if (!Object.hasOwn(REASONS, name)) return { why: "", advice: "", detail: code };
-  return { ...REASONS[name], detail: quoted.join(": ") };
+  const [name, ...quoted] = code.split(": ");
+  if (!Object.hasOwn(REASONS, name)) return { why: "", detail: code };
+  return { why: REASONS[name].why, detail: quoted.join(": ") };
 }
 
 export function isOpen(record) {
   return ["waiting", "sending", "retrying"].includes(record.status.type);
-}
-
-function stateName({ status, complained_at, delivery_report }) {
-  if (status.type === "retrying" && status.recovery?.acceptance_uncertain) return "retrying_in_doubt";
-  return complained_at ? "complained" : (delivery_report?.type ?? status.type);
 }

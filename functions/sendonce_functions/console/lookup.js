@@ -6,6 +6,7 @@ import { answerHead, emailAnswer, emailRow } from "./email.js";
 import { pagedList } from "./loading.js";
 import { empty, notice } from "./parts.js";
 import { suppressionRow } from "./suppression.js";
+import { STATES } from "./words.js";
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const RECEIPT_INTENT = "order.receipt";
@@ -82,7 +83,7 @@ function keptAnswer({ status, entity_id, provider_message_id }) {
   return h(
     "section.card.answer",
     { "aria-label": "Answer" },
-    answerHead({ status: { type: INTENT_STATUSES[status] ?? status } }, about),
+    answerHead(STATES[INTENT_STATUSES[status] ?? status], about),
   );
 }
 

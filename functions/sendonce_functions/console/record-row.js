@@ -2,7 +2,7 @@
 
 import { find } from "./api.js";
 import { fill, h } from "./dom.js";
-import { explain, isOpen } from "./explain.js";
+import { isOpen } from "./explain.js";
 import { now } from "./session.js";
 import { MINUTE, relativeTime } from "./format.js";
 import { icon } from "./icons.js";
@@ -16,7 +16,7 @@ export function recordRow(first, path, describe) {
   const body = h(".record-body.stack");
   const element = h("details.record", summary, body);
   const draw = (record) => {
-    const { tone, label } = explain(record);
+    const { tone, label } = record.explanation;
     const about = describe(record);
     fill(
       summary,
@@ -38,7 +38,7 @@ export function story(record, pairs) {
 }
 
 export function reasons(record) {
-  const { why, detail, advice } = explain(record);
+  const { why, detail, advice } = record.explanation;
   const part = (title, ...text) => h("div", h("h3", title), text);
   if (!(why || detail || advice)) return null;
   return h(

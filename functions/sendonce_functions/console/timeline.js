@@ -1,7 +1,7 @@
 // The steps of an email or a post, oldest first, ending with what is still to come.
 
 import { h } from "./dom.js";
-import { explainReason, isOpen } from "./explain.js";
+import { isOpen } from "./explain.js";
 import { exactTime } from "./format.js";
 import { OUTCOMES, STATES } from "./words.js";
 
@@ -30,10 +30,10 @@ function tried({ number, at, outcome, http_status }) {
 
 function ending(record) {
   if (isOpen(record)) return [];
-  const { type, at, sent_at, reason } = record.status;
+  const { type, at, sent_at } = record.status;
   const { tone, label } = STATES[type];
   if (type === "sent") return [{ at: sent_at, tone, text: "Sent: the provider took it" }];
-  return [{ at, tone, text: label, note: explainReason(reason ?? "").why }];
+  return [{ at, tone, text: label, note: record.explanation.why }];
 }
 
 function reports({ recipients = [], delivery_report, complained_at }) {

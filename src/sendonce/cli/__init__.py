@@ -31,7 +31,7 @@ _EXITS: dict[type[errors.SendonceError], Exit] = {
 
 
 class _Commands(TyperGroup):
-    """Ends a command that the client fails with one line and an exit code."""
+    """Turns an error of the client into one line and an exit code."""
 
     def invoke(self, ctx: Any) -> Any:
         try:

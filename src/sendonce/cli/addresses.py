@@ -5,28 +5,18 @@ from typing import Annotated
 import typer
 
 from sendonce.cli.options import address_id
-from sendonce.cli.terminal import AsJson, StoreId, connect, show, show_list
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, show, show_list
 
 commands = typer.Typer(help="Manage the addresses that the store sends from.", no_args_is_help=True)
 
-_Known = Annotated[str, typer.Argument(metavar="ADDRESS", help="The address, or its id.")]
+_AddressOrId = Annotated[str, typer.Argument(metavar="ADDRESS", help="The address, or its id.")]
 
 
 @commands.command("list")
 def list_addresses(store: StoreId = None, as_json: AsJson = False) -> None:
     """List addresses."""
-    show_list(
-        connect(store).addresses.list(),
-        0,
-        as_json,
-        {
-            "id": lambda address: address["id"],
-            "email": lambda address: address["email"],
-            "type": lambda address: address["type"],
-            "status": lambda address: address["status"],
-            "name": lambda address: address["from_name"],
-        },
-    )
+    columns: Columns = {"id": "id", "email": "email", "type": "type", "status": "status", "name": "from_name"}
+    show_list(connect(store).addresses.list(), columns, as_json)
 
 
 @commands.command()
@@ -42,14 +32,14 @@ def add(
 
 
 @commands.command()
-def archive(address: _Known, store: StoreId = None, as_json: AsJson = False) -> None:
+def archive(address: _AddressOrId, store: StoreId = None, as_json: AsJson = False) -> None:
     """Stop an address from sending. Its open emails end, a broadcast's too."""
     client = connect(store)
     show(client.addresses.archive(address_id(client, address)), as_json, f"Archived {address}")
 
 
 @commands.command()
-def activate(address: _Known, store: StoreId = None, as_json: AsJson = False) -> None:
+def activate(address: _AddressOrId, store: StoreId = None, as_json: AsJson = False) -> None:
     """Let an archived address send again."""
     client = connect(store)
     show(client.addresses.activate(address_id(client, address)), as_json, f"Activated {address}")

@@ -9,9 +9,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from sendonce.cli import options
-from sendonce.cli.explaining import rounds
+from sendonce.cli.explaining import poll_until_timeout
 from sendonce.cli.progress import CsvFile, progress_bar, run_import
-from sendonce.cli.terminal import AsJson, Exit, StoreId, connect, counted, fail, say, show, show_list, when
+from sendonce.cli.terminal import (
+    AsJson,
+    Columns,
+    Exit,
+    StoreId,
+    connect,
+    counted,
+    fail,
+    say,
+    show,
+    show_list,
+    when,
+)
 from sendonce.client import Sendonce
 from sendonce.errors import Forbidden
 from sendonce_core.presentation import wire
@@ -26,17 +38,8 @@ _Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="
 @commands.command("list")
 def list_broadcasts(limit: options.Limit = 20, store: StoreId = None, as_json: AsJson = False) -> None:
     """List broadcasts, newest first."""
-    show_list(
-        connect(store).broadcasts.list(),
-        limit,
-        as_json,
-        {
-            "id": lambda broadcast: broadcast["id"],
-            "created": lambda broadcast: when(broadcast["created_at"]),
-            "template": lambda broadcast: broadcast["template_key"],
-            "status": _summary,
-        },
-    )
+    columns: Columns = {"id": "id", "created": "created_at", "template": "template_key", "status": _summary}
+    show_list(connect(store).broadcasts.list(), columns, as_json, limit)
 
 
 @commands.command()
@@ -81,10 +84,10 @@ def send(
     client = connect(store)
     if dry_run:
         trial = client.broadcasts.dry_run(id)
-        show(trial, as_json, *_forecast(trial))
+        show(trial, as_json, *_describe_dry_run(trial))
         raise typer.Exit(Exit.BAD_OUTCOME if trial["problems"] or trial["render_failures"] else 0)
     if not yes and sys.stdin.isatty() and client.broadcasts.get(id)["status"] == "draft":
-        for line in _forecast(client.broadcasts.dry_run(id)):
+        for line in _describe_dry_run(client.broadcasts.dry_run(id)):
             say(line, err=True)
         typer.confirm("Once it starts, it cannot be cancelled. Send it?", abort=True, err=True)
     broadcast = client.broadcasts.send(id, send_at=options.read_time(send_at))
@@ -108,7 +111,7 @@ def delete(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> No
     show({"id": id, "deleted": True}, as_json, f"Deleted {id}")
 
 
-def _forecast(trial: wire.DryRun) -> list[str]:
+def _describe_dry_run(trial: wire.DryRun) -> list[str]:
     seconds, failures = trial["estimated_seconds"], trial["render_failures"]
     lasting = "" if seconds is None else f", in about {timedelta(seconds=seconds)}"
     return [
@@ -135,19 +138,19 @@ def _summary(broadcast: wire.Broadcast) -> str:
 
 
 def _follow(client: Sendonce, id: str, timeout_seconds: float | None, as_json: bool) -> NoReturn:
-    was_done = None
+    done_before = None
     with progress_bar() as update:
-        for _ in rounds(math.inf if timeout_seconds is None else timeout_seconds):
+        for _ in poll_until_timeout(math.inf if timeout_seconds is None else timeout_seconds):
             broadcast = client.broadcasts.get(id)
             if broadcast["status"] not in ("scheduled", "sending"):
                 break
             done = sum(broadcast["counts"].get(status, 0) for status in _FINAL)
-            delay = _why_it_waits(client, id) if done == was_done else ""
+            delay = _why_it_waits(client, id) if done == done_before else ""
             update(done, broadcast["recipients"], f"{_summary(broadcast)}. {delay}".strip())
-            was_done = done
+            done_before = done
     if broadcast["status"] == "draft":
         fail(f"This is a draft. Start it with: sendonce broadcasts send {id}", Exit.CONFLICT)
-    advice, code = _ending(broadcast)
+    advice, code = _advice_and_exit_code(broadcast)
     show(broadcast, as_json, _summary(broadcast), *advice)
     raise typer.Exit(code)
 
@@ -160,7 +163,7 @@ def _why_it_waits(client: Sendonce, id: str) -> str:
     return ""
 
 
-def _ending(broadcast: wire.Broadcast) -> tuple[list[str], int]:
+def _advice_and_exit_code(broadcast: wire.Broadcast) -> tuple[list[str], int]:
     counts = broadcast["counts"]
     advice = [
         f"See them with: sendonce emails list --broadcast-id {broadcast['id']} --status {status}"

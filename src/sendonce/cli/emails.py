@@ -6,10 +6,21 @@ from typing import Annotated, Any, NoReturn, cast
 import typer
 
 from sendonce.cli import options
-from sendonce.cli.explaining import Record, awaited, exit_code, status_in_short, tell
-from sendonce.cli.terminal import AsJson, StoreId, connect, fail, say, say_json, show, show_list, when
+from sendonce.cli.explaining import Record, exit_code, show_explanation, status_in_short, wait_until_finished
+from sendonce.cli.terminal import (
+    AsJson,
+    Columns,
+    StoreId,
+    connect,
+    fail,
+    say,
+    say_json,
+    show,
+    show_list,
+)
 from sendonce.client import Sendonce, types
 from sendonce.errors import Forbidden
+from sendonce_core.presentation import choices, explanations
 
 commands = typer.Typer(help="List emails, and explain what became of one.", no_args_is_help=True)
 
@@ -41,7 +52,7 @@ def send(
     expires_in: Annotated[
         int | None, typer.Option(metavar="SECONDS", help="Free the intent after this.")
     ] = None,
-    type: Annotated[str | None, options.choice(types.SendType, "The email's type")] = None,
+    type: Annotated[str | None, options.choice(choices.SendType, "The email's type")] = None,
     order_id: _Reference = None,
     support_message_id: _Reference = None,
     send_at: options.SendAt = None,
@@ -94,12 +105,12 @@ def report_queued(client: Sendonce, email: Record, wait_seconds: float | None, a
         differs = " Its recipients or content were not these." if email["content_differs"] else ""
         say(f"Nothing new was sent: {email['id']} holds this intent.{differs}", "yellow")
     if wait_seconds is not None:
-        email = awaited(email, lambda id: _current(client, id), wait_seconds)
+        email = wait_until_finished(email, lambda id: _current(client, id), wait_seconds)
     code = exit_code(email, waited=wait_seconds is not None)
     if as_json:
         say_json(email)
     elif code or wait_seconds is not None:
-        tell(email, as_json=False)
+        show_explanation(email, as_json=False)
     raise typer.Exit(code)
 
 
@@ -108,14 +119,15 @@ def _current(client: Sendonce, id: str) -> Record:
         return client.emails.get(id)
     except Forbidden:
         # A key that may only send reads the bare status, through Resend's route.
-        return {"status": client.request("GET", f"/emails/{id}")["sendonce_status"], "waiting_for": None}
+        bare = {"status": client.request("GET", f"/emails/{id}")["sendonce_status"], "waiting_for": None}
+        return {**bare, "explanation": explanations.explain(bare)._asdict()}
 
 
 @commands.command("list")
 def list_emails(
     to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Any recipient.")] = None,
-    status: Annotated[str | None, options.choice(types.EmailStatus, "Only those that are")] = None,
-    type: Annotated[str | None, options.choice(types.EmailType, "Only this type")] = None,
+    status: Annotated[str | None, options.choice(choices.EmailStatus, "Only those that are")] = None,
+    type: Annotated[str | None, options.choice(choices.EmailType, "Only this type")] = None,
     order_id: _Reference = None,
     broadcast_id: Annotated[str | None, typer.Option(metavar="ID", help="Only this broadcast's.")] = None,
     limit: options.Limit = 20,
@@ -126,24 +138,20 @@ def list_emails(
     emails = connect(store).emails.list(
         to=to, status=cast(Any, status), type=cast(Any, type), order_id=order_id, broadcast_id=broadcast_id
     )
-    show_list(
-        emails,
-        limit,
-        as_json,
-        {
-            "id": lambda email: email["id"],
-            "queued": lambda email: when(email["created_at"]),
-            "to": lambda email: email["to"],
-            "what": lambda email: email["template_key"] or email["type"]["type"],
-            "status": status_in_short,
-        },
-    )
+    columns: Columns = {
+        "id": "id",
+        "queued": "created_at",
+        "to": "to",
+        "what": lambda email: email["template_key"] or email["type"]["type"],
+        "status": status_in_short,
+    }
+    show_list(emails, columns, as_json, limit)
 
 
 @commands.command()
 def explain(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> None:
     """Say whether an email went, why not, and what to do."""
-    tell(connect(store).emails.get(id), as_json)
+    show_explanation(connect(store).emails.get(id), as_json)
 
 
 @commands.command()

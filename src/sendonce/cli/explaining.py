@@ -23,8 +23,8 @@ _FINAL_EXITS = {
 }
 
 
-def rounds(timeout_seconds: float) -> Iterator[None]:
-    """One at once, then one every second until the time is up."""
+def poll_until_timeout(timeout_seconds: float) -> Iterator[None]:
+    """Yield at once, and then every second until the time is up."""
     deadline = time.monotonic() + timeout_seconds
     yield
     while time.monotonic() < deadline:
@@ -32,9 +32,9 @@ def rounds(timeout_seconds: float) -> Iterator[None]:
         yield
 
 
-def awaited(record: Record, read: Callable[[str], Record], timeout_seconds: float) -> Record:
+def wait_until_finished(record: Record, read: Callable[[str], Record], timeout_seconds: float) -> Record:
     """The record once it has finished, or as it is when the time is up."""
-    for _ in rounds(timeout_seconds):
+    for _ in poll_until_timeout(timeout_seconds):
         # It is queued whatever happens here, so an outage must not look like a failure to queue it.
         with suppress(Unavailable):
             if record["status"]["type"] not in _FINAL_EXITS:
@@ -53,7 +53,7 @@ def status_in_short(record: Record) -> str:
     return explain(record).label + (f" ({reason})" if reason else "")
 
 
-def tell(record: Record, as_json: bool) -> None:
+def show_explanation(record: Record, as_json: bool) -> None:
     words = explain(record)
     if as_json:
         say_json({**record, "explanation": words._asdict()})

@@ -5,8 +5,8 @@ from typing import Annotated, Any, cast
 import typer
 
 from sendonce.cli import options
-from sendonce.cli.terminal import AsJson, StoreId, connect, show, show_list, when
-from sendonce.client import types
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, show, show_list
+from sendonce_core.presentation import choices
 
 commands = typer.Typer(help="Create and revoke API keys.", no_args_is_help=True)
 
@@ -14,23 +14,14 @@ commands = typer.Typer(help="Create and revoke API keys.", no_args_is_help=True)
 @commands.command("list")
 def list_keys(store: StoreId = None, as_json: AsJson = False) -> None:
     """List keys."""
-    show_list(
-        connect(store).keys.list(),
-        0,
-        as_json,
-        {
-            "id": lambda key: key["id"],
-            "created": lambda key: when(key["created_at"]),
-            "permissions": lambda key: ",".join(key["permissions"]),
-            "name": lambda key: key["name"],
-        },
-    )
+    columns: Columns = {"id": "id", "created": "created_at", "permissions": "permissions", "name": "name"}
+    show_list(connect(store).keys.list(), columns, as_json)
 
 
 @commands.command()
 def create(
     name: str,
-    permission: Annotated[list[str], options.choice(types.Permission, "One or more of")],
+    permission: Annotated[list[str], options.choice(choices.Permission, "One or more of")],
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:

@@ -18,7 +18,7 @@ CsvFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV with an email
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
-    """Gives a function of what is done, of how many, and a note. Without a terminal, only notes show."""
+    """Yields `update(done, total, note)`. Without a terminal there is no bar, and only notes show."""
     # Imported here, since most commands have no bar.
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn

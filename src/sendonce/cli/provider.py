@@ -9,11 +9,11 @@ import typer
 from sendonce.cli import options
 from sendonce.cli.terminal import AsJson, StoreId, connect, fail, show, when
 from sendonce.client import types
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 
 commands = typer.Typer(help="Connect the store's email provider, and see its problems.", no_args_is_help=True)
 
-Type = Annotated[str, options.choice(types.ProviderType, "The provider", "--provider")]
+Type = Annotated[str, options.choice(choices.ProviderType, "The provider", "--provider")]
 Rate = Annotated[float | None, typer.Option(metavar="N", help="The account's limit, in requests a second.")]
 _REPORT_SECRET = "SENDONCE_REPORT_SECRET"
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from sendonce.cli import options, provider
-from sendonce.cli.terminal import AsJson, StoreId, connect, fail, say, show, show_list, when
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, fail, say, show, show_list
 from sendonce.errors import Conflict, SendonceError
 from sendonce_core.presentation import wire
 
@@ -98,17 +98,8 @@ def allow(store: StoreId = None, as_json: AsJson = False) -> None:
 @commands.command("list")
 def list_stores(limit: options.Limit = 20, as_json: AsJson = False) -> None:
     """List stores, newest first."""
-    show_list(
-        connect().stores.list(),
-        limit,
-        as_json,
-        {
-            "id": lambda store: store["id"],
-            "created": lambda store: when(store["created_at"]),
-            "status": _status,
-            "name": lambda store: store["name"],
-        },
-    )
+    columns: Columns = {"id": "id", "created": "created_at", "status": _status, "name": "name"}
+    show_list(connect().stores.list(), columns, as_json, limit)
 
 
 def _status(store: wire.Store) -> str:

@@ -6,41 +6,37 @@ import typer
 
 from sendonce.cli import options
 from sendonce.cli.progress import CsvFile, run_import
-from sendonce.cli.terminal import AsJson, Exit, StoreId, connect, fail, show, show_list, when
-from sendonce.client import types
+from sendonce.cli.terminal import AsJson, Columns, Exit, StoreId, connect, fail, show, show_list
+from sendonce_core.presentation import choices
 
 commands = typer.Typer(help="Stop mail to addresses, or let it go again.", no_args_is_help=True)
 
-_OnlyType = Annotated[str | None, options.choice(types.SuppressionType, "Only this type")]
+_OnlyType = Annotated[str | None, options.choice(choices.SuppressionType, "Only this type")]
 
 
 @commands.command("list")
 def list_suppressions(
     email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this address's.")] = None,
     type: _OnlyType = None,
-    status: Annotated[str | None, options.choice(types.SuppressionStatus, "Only those that are")] = None,
+    status: Annotated[str | None, options.choice(choices.SuppressionStatus, "Only those that are")] = None,
     limit: options.Limit = 20,
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
     """List suppressions, newest first."""
+    columns: Columns = {"email": "email", "type": "type", "status": "status", "changed": "updated_at"}
     show_list(
         connect(store).suppressions.list(email=email, type=cast(Any, type), status=cast(Any, status)),
-        limit,
+        columns,
         as_json,
-        {
-            "email": lambda row: row["email"],
-            "type": lambda row: row["type"],
-            "status": lambda row: row["status"],
-            "changed": lambda row: when(row["updated_at"]),
-        },
+        limit,
     )
 
 
 @commands.command()
 def add(
     email: str,
-    type: Annotated[str, options.choice(types.SuppressionType, "The reason")] = "block",
+    type: Annotated[str, options.choice(choices.SuppressionType, "The reason")] = "block",
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,7 +63,7 @@ def release(email: str, type: _OnlyType = None, store: StoreId = None, as_json: 
 @commands.command("import")
 def import_suppressions(
     file: CsvFile,
-    type: Annotated[str, options.choice(types.SuppressionType, "For rows with no type column")] = "block",
+    type: Annotated[str, options.choice(choices.SuppressionType, "For rows with no type column")] = "block",
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from sendonce.cli import options
 from sendonce.cli.emails import report_queued
-from sendonce.cli.terminal import AsJson, StoreId, connect, show, show_list, when
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, show, show_list
 from sendonce.errors import NotFound
 from sendonce_core.presentation import wire
 
@@ -18,17 +18,13 @@ _Key = Annotated[str, typer.Argument(metavar="KEY", help="Such as receipt.")]
 @commands.command("list")
 def list_templates(store: StoreId = None, as_json: AsJson = False) -> None:
     """List templates."""
-    show_list(
-        connect(store).templates.list(),
-        0,
-        as_json,
-        {
-            "key": lambda template: template["key"],
-            "languages": lambda template: ",".join(template["content"]),
-            "fallback": lambda template: template["fallback_language"],
-            "changed": lambda template: when(template["updated_at"]),
-        },
-    )
+    columns: Columns = {
+        "key": "key",
+        "languages": "content",
+        "fallback": "fallback_language",
+        "changed": "updated_at",
+    }
+    show_list(connect(store).templates.list(), columns, as_json)
 
 
 @commands.command()
@@ -61,7 +57,9 @@ def save(
             key, {language: texts}, fallback_language=language if fallback else None
         )
     else:
-        language = next((kept for kept in old["content"] if _tag(kept) == _tag(language)), language)
+        language = next(
+            (kept for kept in old["content"] if _normalised(kept) == _normalised(language)), language
+        )
         saved = client.templates.update(
             old["id"],
             content={**old["content"], language: texts},
@@ -70,7 +68,7 @@ def save(
     show(saved, as_json, f"Saved {saved['key']}, which has {', '.join(saved['content'])}")
 
 
-def _tag(language: str) -> str:
+def _normalised(language: str) -> str:
     return language.lower().replace("_", "-")
 
 

@@ -4,18 +4,19 @@ import json
 import os
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from enum import IntEnum
 from itertools import islice
-from typing import Annotated, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn
 
 import typer
 from rich.cells import cell_len
 
 from sendonce.client import Sendonce
 
-T = TypeVar("T")
+# A table's headings, each with the name of a record's field or a function of the record.
+Columns = Mapping[str, str | Callable[[Any], object]]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StoreId = Annotated[
@@ -24,7 +25,7 @@ StoreId = Annotated[
         "--store", metavar="ID", envvar="SENDONCE_STORE_ID", help="With a platform key, the store to act on."
     ),
 ]
-# Those that reorder the text around them.
+# Unicode characters that reorder the text around them.
 _BIDI_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
@@ -37,7 +38,7 @@ class Exit(IntEnum):
     CONFLICT = 5
     UNAVAILABLE = 6
     STILL_OPEN = 7
-    # Apart from BAD_OUTCOME, so that a script which sends again after a failure does not send twice.
+    # Distinct from BAD_OUTCOME, so that a script which sends again after a failure does not send twice.
     MAYBE_SENT = 8
 
 
@@ -46,12 +47,12 @@ def connect(store_id: str | None = None) -> Sendonce:
 
 
 def printable(text: object) -> str:
-    """On one line, with whatever a terminal would obey spelled out."""
+    """The text on one line, with its control characters escaped so that a terminal cannot obey them."""
     shown = str(text)
-    return shown if shown.isprintable() else "".join(map(_harmless, shown))
+    return shown if shown.isprintable() else "".join(map(_escaped, shown))
 
 
-def _harmless(character: str) -> str:
+def _escaped(character: str) -> str:
     if character in _BIDI_CONTROLS or unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp"):
         return character.encode("unicode_escape").decode()
     return character
@@ -85,20 +86,27 @@ def show(answer: object, as_json: bool, *lines: str) -> None:
         say(line)
 
 
-def show_list(
-    records: Iterable[T], limit: int, as_json: bool, columns: dict[str, Callable[[T], object]]
-) -> None:
+def show_list(records: Iterable[Mapping[str, Any]], columns: Columns, as_json: bool, limit: int = 0) -> None:
     """A `limit` of 0 shows all."""
     rest = iter(records)
     shown = list(islice(rest, limit or None))
     if as_json:
         say_json(shown)
     elif shown:
-        say_table(list(columns), ([cell(record) for cell in columns.values()] for record in shown))
+        say_table(list(columns), ([_cell(record, column) for column in columns.values()] for record in shown))
         if next(rest, None):
             say(f"These are the newest {limit}. --limit 0 shows all.", err=True)
     else:
         say("None found.", err=True)
+
+
+def _cell(record: Mapping[str, Any], column: str | Callable[[Any], object]) -> object:
+    if callable(column):
+        return column(record)
+    value = record[column]
+    if column.endswith("_at"):
+        return when(value)
+    return ",".join(value) if isinstance(value, list | dict) else value
 
 
 def when(at: int) -> str:

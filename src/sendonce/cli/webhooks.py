@@ -5,9 +5,9 @@ from typing import Annotated, Any, cast
 import typer
 
 from sendonce.cli import options
-from sendonce.cli.explaining import awaited, exit_code, status_in_short, tell
-from sendonce.cli.terminal import AsJson, StoreId, connect, show, show_list, when
-from sendonce.client import types
+from sendonce.cli.explaining import exit_code, show_explanation, status_in_short, wait_until_finished
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, show, show_list, when
+from sendonce_core.presentation import choices
 
 commands = typer.Typer(help="Manage webhooks, and replay their failed posts.", no_args_is_help=True)
 post_commands = typer.Typer(help="List webhook posts, and explain what became of one.", no_args_is_help=True)
@@ -16,17 +16,8 @@ post_commands = typer.Typer(help="List webhook posts, and explain what became of
 @commands.command("list")
 def list_webhooks(store: StoreId = None, as_json: AsJson = False) -> None:
     """List webhooks."""
-    show_list(
-        connect(store).webhooks.list(),
-        0,
-        as_json,
-        {
-            "id": lambda webhook: webhook["id"],
-            "status": lambda webhook: webhook["status"],
-            "events": lambda webhook: ",".join(webhook["events"]),
-            "url": lambda webhook: webhook["url"],
-        },
-    )
+    columns: Columns = {"id": "id", "status": "status", "events": "events", "url": "url"}
+    show_list(connect(store).webhooks.list(), columns, as_json)
 
 
 @commands.command()
@@ -47,8 +38,8 @@ def send_test(
 ) -> None:
     """Post a test event, and wait for the endpoint to acknowledge it."""
     client = connect(store)
-    post = awaited(client.webhooks.test(id), client.posts.get, timeout)
-    tell(post, as_json)
+    post = wait_until_finished(client.webhooks.test(id), client.posts.get, timeout)
+    show_explanation(post, as_json)
     raise typer.Exit(exit_code(post, waited=True))
 
 
@@ -93,27 +84,25 @@ def delete(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> No
 @post_commands.command("list")
 def list_posts(
     webhook_id: Annotated[str | None, typer.Option(metavar="ID", help="Only this webhook's.")] = None,
-    status: Annotated[str | None, options.choice(types.PostStatus, "Only those that are")] = None,
+    status: Annotated[str | None, options.choice(choices.PostStatus, "Only those that are")] = None,
     limit: options.Limit = 20,
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
     """List posts, newest first."""
+    columns: Columns = {
+        "id": "id",
+        "queued": "created_at",
+        "event": "event_type",
+        "tries": lambda post: len(post["attempts"]),
+        "status": status_in_short,
+    }
     show_list(
-        connect(store).posts.list(webhook_id=webhook_id, status=cast(Any, status)),
-        limit,
-        as_json,
-        {
-            "id": lambda post: post["id"],
-            "queued": lambda post: when(post["created_at"]),
-            "event": lambda post: post["event_type"],
-            "tries": lambda post: len(post["attempts"]),
-            "status": status_in_short,
-        },
+        connect(store).posts.list(webhook_id=webhook_id, status=cast(Any, status)), columns, as_json, limit
     )
 
 
 @post_commands.command()
 def explain(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> None:
     """Say whether a post arrived, why not, and what to do."""
-    tell(connect(store).posts.get(id), as_json)
+    show_explanation(connect(store).posts.get(id), as_json)

@@ -16,7 +16,7 @@ from uuid import UUID
 
 import requests
 
-from sendonce.errors import ApiError, ConfigurationError, Unavailable, invalid, refusal
+from sendonce.errors import ConfigurationError, Unavailable, invalid, refusal
 
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 20.0
@@ -33,16 +33,13 @@ class Answer:
     status: int
     body: Any
     # An earlier try of the same request may have taken effect.
-    follows_doubt: bool
+    after_unclear_try: bool
 
     def result(self) -> Any:
         if self.status < 300:
             return self.body
-        raise self._refusal()
-
-    def _refusal(self) -> ApiError:
         fields = {each["field"]: each["error"] for each in self.body.get("validationErrors", ())}
-        return refusal(self.status, self.body["error"], self.body["message"], fields)
+        raise refusal(self.status, self.body["error"], self.body["message"], fields)
 
 
 class Connection:
@@ -137,12 +134,12 @@ def _checked_key(key: str) -> str:
 
 def as_json(body: object) -> bytes:
     try:
-        return json.dumps(body, default=_plain, allow_nan=False, ensure_ascii=False).encode()
+        return json.dumps(body, default=_json_value, allow_nan=False, ensure_ascii=False).encode()
     except (TypeError, ValueError) as error:
         raise invalid("body", f"cannot be sent as JSON: {error}") from None
 
 
-def _plain(value: object) -> object:
+def _json_value(value: object) -> object:
     match value:
         case date():
             return value.isoformat()

@@ -8,7 +8,7 @@ from sendonce.client import types
 from sendonce.client.connection import Csv, as_json
 from sendonce.client.resource import Deletable, Listable, Readable
 from sendonce.client.uploads import File, Progress, upload, upload_csv
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 
 
 class Broadcasts(Listable[wire.Broadcast], Deletable):
@@ -54,12 +54,12 @@ class Broadcasts(Listable[wire.Broadcast], Deletable):
 class Suppressions(Readable[wire.Suppression], Deletable):
     name = "email-suppressions"
 
-    def create(self, email: str, type: types.SuppressionType = "block") -> wire.Suppression:
+    def create(self, email: str, type: choices.SuppressionType = "block") -> wire.Suppression:
         """An address has one of each type, however often this is called."""
         return cast(wire.Suppression, self._call("POST", body={"email": email, "type": type}))
 
     def import_csv(
-        self, file: File, type: types.SuppressionType = "block", *, progress: Progress | None = None
+        self, file: File, type: choices.SuppressionType = "block", *, progress: Progress | None = None
     ) -> wire.Import:
         """Import a file of any size, given by its path or its bytes. `type` is for rows that name none."""
         return upload_csv(
@@ -70,8 +70,8 @@ class Suppressions(Readable[wire.Suppression], Deletable):
         self,
         *,
         email: str | None = None,
-        type: types.SuppressionType | None = None,
-        status: types.SuppressionStatus | None = None,
+        type: choices.SuppressionType | None = None,
+        status: choices.SuppressionStatus | None = None,
     ) -> Iterator[wire.Suppression]:
         """Newest first. Filters combine."""
         return self._pages({"email": email, "type": type, "status": status})

@@ -7,7 +7,7 @@ from uuid import uuid4
 from sendonce.client import types
 from sendonce.client.connection import Connection
 from sendonce.client.resource import Readable, Resource, segment
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 
 Queued = types.QueuedEmail | types.CleanedUpEmail
 
@@ -56,7 +56,7 @@ class Posts(Readable[wire.OutgoingWebhook]):
     name = "outgoing-webhooks"
 
     def list(
-        self, *, webhook_id: str | None = None, status: types.PostStatus | None = None
+        self, *, webhook_id: str | None = None, status: choices.PostStatus | None = None
     ) -> Iterator[wire.OutgoingWebhook]:
         """Newest first. Filters combine."""
         return self._pages({"webhook_id": webhook_id, "status": status})

@@ -44,10 +44,10 @@ class Resource:
             query["cursor"] = page["cursor"]
 
     def _create(self, fields: Mapping[str, object]) -> Any:
-        """With an id of our own making, a repeat that conflicts has met its own first try."""
+        """The client chooses the id, so a conflict on a retry means that an earlier try made the record."""
         id = str(fields.get("id") or uuid4())
         answer = self._connection.call("POST", self._path(), {**fields, "id": id})
-        if answer.status == 409 and answer.follows_doubt and not fields.get("id"):
+        if answer.status == 409 and answer.after_unclear_try and not fields.get("id"):
             first = self._connection.call("GET", self._path(id))
             if first.status != 404:
                 return first.result()
@@ -55,7 +55,7 @@ class Resource:
 
     def _delete(self, *segments: str) -> None:
         answer = self._connection.call("DELETE", self._path(*segments))
-        was_deleted_by_earlier_try = answer.status == 404 and answer.follows_doubt
+        was_deleted_by_earlier_try = answer.status == 404 and answer.after_unclear_try
         if not was_deleted_by_earlier_try:
             answer.result()
 

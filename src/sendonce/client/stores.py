@@ -8,7 +8,7 @@ from typing import Unpack, cast
 from sendonce.client import types
 from sendonce.client.outgoing import Queued, queue
 from sendonce.client.resource import Deletable, Listable, Resource
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 
 
 class Stores(Listable[wire.Store]):
@@ -36,7 +36,7 @@ class Keys(Listable[wire.ApiKey], Deletable):
     name = "api-keys"
 
     def create(
-        self, name: str, permissions: Sequence[types.Permission], *, id: str | None = None
+        self, name: str, permissions: Sequence[choices.Permission], *, id: str | None = None
     ) -> wire.ApiKey:
         """Only this answer holds `key`."""
         while True:
@@ -55,7 +55,7 @@ class Provider(Resource):
 
     def connect(
         self,
-        type: types.ProviderType,
+        type: choices.ProviderType,
         api_key: str,
         *,
         report_secret: str | None = None,
@@ -179,5 +179,5 @@ class Webhooks(Listable[wire.Webhook], Deletable):
 
 
 def _new_secret() -> str:
-    # CreateResult here, so that a repeat sets the same one and a lost answer does not lose it.
+    # The client makes the secret, so that a repeat sets the same one and a lost answer does not lose it.
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, NotRequired, Required, TypedDict
+from typing import Any, NotRequired, Required, TypedDict
 from uuid import UUID
 
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 
 Addresses = str | Sequence[str]
 # With a time zone, or RFC 3339, or epoch milliseconds.
@@ -13,17 +13,6 @@ Time = datetime | str | int
 # An id from the caller's own system.
 Reference = str | int | UUID
 Data = Mapping[str, Any]
-Permission = Literal["send", "email", "compose", "admin", "platform"]
-SuppressionType = Literal["block", "unsubscribe", "hard_bounce", "complaint"]
-SuppressionStatus = Literal["active", "released"]
-ProviderType = Literal["resend", "arawa"]
-AddressType = Literal["sending", "receiving", "sending_and_receiving"]
-EmailStatus = Literal["waiting", "sending", "retrying", "sent", "not_sent", "maybe_sent"]
-PostStatus = Literal["waiting", "sending", "retrying", "acknowledged", "unacknowledged"]
-SendType = Literal[
-    "direct_email", "receipt_resend", "support_reply", "customer_sign_in", "arky_sign_in", "team_invite"
-]
-EmailType = Literal[SendType, "event_email", "template_test", "broadcast_email"]
 
 
 class Intent(TypedDict):
@@ -59,7 +48,7 @@ class Email(TypedDict, total=False):
     subject: str | None
     html: str | None
     text: str | None
-    type: SendType | None
+    type: choices.SendType | None
     intent: Intent | None
     sending_address_id: str | None
     order_id: Reference | None
@@ -82,10 +71,10 @@ class CleanedUpEmail(wire.CleanedUpEmail):
 
 class EmailFilters(TypedDict, total=False):
     to: str | None
-    type: EmailType | None
+    type: choices.EmailType | None
     order_id: Reference | None
     broadcast_id: str | None
-    status: EmailStatus | None
+    status: choices.EmailStatus | None
 
 
 class EventEmail(TypedDict, total=False):
@@ -112,24 +101,24 @@ class Recipient(TypedDict, total=False):
 class StoreChanges(TypedDict, total=False):
     name: str
     default_language: str
-    status: Literal["active", "closing"]
+    status: choices.StoreStatus
     plan_access: bool
 
 
 class KeyChanges(TypedDict, total=False):
     name: str
-    permissions: Sequence[Permission]
+    permissions: Sequence[choices.Permission]
 
 
 class ProviderChanges(TypedDict, total=False):
-    type: ProviderType
+    type: choices.ProviderType
     api_key: str
     report_secret: str | None
     rate_per_second: float
 
 
 class AddressOptions(TypedDict, total=False):
-    type: AddressType
+    type: choices.AddressType
     from_name: str | None
     reply_to: Addresses | None
 
@@ -147,7 +136,7 @@ class TemplateChanges(TypedDict, total=False):
 class WebhookOptions(TypedDict, total=False):
     headers: Mapping[str, str] | None
     secret: str | None
-    status: Literal["active", "disabled"]
+    status: choices.WebhookStatus
 
 
 class WebhookChanges(WebhookOptions, total=False):

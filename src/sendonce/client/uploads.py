@@ -16,9 +16,9 @@ PART_ROWS = 2_000
 PART_BYTES = 2_000_000
 
 File = str | PathLike[str] | bytes
-# Given the number of rows that have been dealt with.
+# Called with the number of rows that have been dealt with.
 Progress = Callable[[int], object]
-# Its number, then its bytes or why it cannot go.
+# A row's number, and either its bytes or the reason why it is rejected.
 Row = tuple[int, bytes | str]
 
 
@@ -61,7 +61,7 @@ def upload(
 
 
 def _parts(rows: Iterable[Row], rejected: list[wire.RejectedRow]) -> Iterator[dict[int, bytes]]:
-    """At least one, so that a bad key or id is refused even with no row to send."""
+    """Yields at least one part, so that a bad key or id is refused even with no row to send."""
     part: dict[int, bytes] = {}
     size = 0
     for number, row in rows:

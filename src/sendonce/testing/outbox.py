@@ -12,7 +12,7 @@ from sendonce.local.stack import Stack
 
 # Longer than a test takes, so that a report comes when the test moves the clock and never by chance.
 REPORT_DELAY_SECONDS = 30
-# High enough that pace never slows a test.
+# High enough that the rate limit never slows a test.
 RATE_PER_SECOND = 1000
 
 

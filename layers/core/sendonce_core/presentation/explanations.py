@@ -1,7 +1,7 @@
 """What became of an email or a post, why, and what to do next, in words for a support agent.
 
-The CLI and the console both say these. Only the standard library is imported, since the CLI is installed
-without the server's dependencies.
+The API adds these to its emails and posts, and the console shows them. The CLI calls `explain` itself, since
+it may hold only a bare status. It is installed without the server's libraries, so none is imported here.
 """
 
 import re
@@ -14,7 +14,7 @@ Tone = Literal["good", "open", "warning", "bad"]
 class State(NamedTuple):
     tone: Tone
     label: str
-    # To "did it go?"
+    # The answer to "did it go?"
     answer: str
     # Where this is empty, the reason says what to do.
     advice: str = ""
@@ -217,3 +217,7 @@ def _state_name(record: Mapping[str, Any]) -> str:
         return "retrying_in_doubt"
     name: str = "complained" if record.get("complained_at") else report.get("type", status["type"])
     return name
+
+
+# For a suppressed recipient of an email that goes to the others.
+LEFT_OUT = explain({"status": {"type": "not_sent", "reason": "recipient_suppressed"}})

@@ -1,16 +1,21 @@
 """Emails and posts as history shows them."""
 
-from sendonce_core.presentation import wire
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+from sendonce_core.presentation import choices, wire
+from sendonce_core.presentation.explanations import explain
 from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, EmailType, Evidence, Outgoing, Post
 from sendonce_core.rules.records.uniqueness import Intent
 from sendonce_core.rules.reports import strongest
 from sendonce_core.rules.states import Status
 
 
-def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
+def email(record: Email, waiting_for: str | None = "unknown") -> wire.OutgoingEmail:
+    """Sendonce's own events do not look up what the email waits for, and carry no explanation."""
     evidence = {evidence.recipient: evidence for evidence in record.evidence}
     intent = record.intent
-    return {
+    view: wire.OutgoingEmail = {
         "id": record.id,
         "type": _type(record),
         "to": record.to[0],
@@ -22,7 +27,7 @@ def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
         "attempts": _attempts(record),
         "delivery_report": delivery_report(strongest(record)),
         "complained_at": record.complained_at,
-        "waiting_for": waiting_for,
+        "waiting_for": None,
         "order_id": record.order_id,
         "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
         "template_key": record.template_key,
@@ -33,10 +38,14 @@ def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
                 "left_out": address in record.left_out,
                 "delivery_report": delivery_report(evidence.get(address)),
             }
-            for field, addresses in (("to", record.to), ("cc", record.cc), ("bcc", record.bcc))
-            for address in addresses
+            for field in get_args(choices.RecipientField)
+            for address in getattr(record, field)
         ],
     }
+    if waiting_for != "unknown":
+        view["waiting_for"] = cast(choices.WaitingFor | None, waiting_for)
+        view["explanation"] = _explanation(view)
+    return view
 
 
 def post(record: Post) -> wire.OutgoingWebhook:
@@ -51,11 +60,12 @@ def post(record: Post) -> wire.OutgoingWebhook:
         "updated_at": record.updated_at,
         "attempts": _attempts(record),
         "replay_of": record.replay_of,
+        "explanation": _explanation({"status": status(record)}),
     }
 
 
 def status(record: Outgoing) -> wire.Status:
-    view: wire.Status = {"type": record.status}
+    view: wire.Status = {"type": record.status.value}
     if record.status is Status.SENDING:
         view.update({"attempt": len(record.attempts), "until": record.lease_until})
     elif record.status is Status.RETRYING:
@@ -75,11 +85,11 @@ def kept_status(intent: Intent) -> wire.Status:
     """The status of an intent's email, once that email is cleaned up."""
     if intent.status is Status.SENT:
         return {
-            "type": intent.status,
+            "type": "sent",
             "provider_email_id": intent.provider_email_id,
             "sent_at": intent.settled_at,
         }
-    return {"type": intent.status, "reason": intent.reason, "at": intent.settled_at}
+    return {"type": cast(choices.Status, intent.status), "reason": intent.reason, "at": intent.settled_at}
 
 
 def delivery_report(evidence: Evidence | None) -> wire.DeliveryReport | None:
@@ -88,15 +98,24 @@ def delivery_report(evidence: Evidence | None) -> wire.DeliveryReport | None:
     return {"type": evidence.type, "at": evidence.at, "reason": evidence.reason or None}
 
 
+def _explanation(view: Mapping[str, Any]) -> wire.Explanation:
+    return cast(wire.Explanation, explain(view)._asdict())
+
+
 def _attempts(record: Outgoing) -> list[wire.Attempt]:
     return [
-        {"number": number, "at": attempt.at, "outcome": attempt.outcome, "http_status": attempt.http_status}
+        {
+            "number": number,
+            "at": attempt.at,
+            "outcome": attempt.outcome.value if attempt.outcome else None,
+            "http_status": attempt.http_status,
+        }
         for number, attempt in enumerate(record.attempts, start=1)
     ]
 
 
 def _type(record: Email) -> wire.EmailType:
-    view: wire.EmailType = {"type": record.type}
+    view: wire.EmailType = {"type": record.type.value}
     if record.type not in PLATFORM_TYPES:
         view["sending_address_id"] = record.sending_address_id
     if record.type is EmailType.EVENT_EMAIL:

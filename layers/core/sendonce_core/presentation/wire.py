@@ -5,6 +5,9 @@ from typing import Generic, Literal, NotRequired, TypeVar
 # Before Python 3.12, pydantic reads only this TypedDict.
 from typing_extensions import TypedDict
 
+from sendonce_core.presentation import choices
+from sendonce_core.presentation.explanations import Tone
+
 T = TypeVar("T")
 
 
@@ -31,7 +34,7 @@ class Recovery(TypedDict):
 
 
 class Status(TypedDict):
-    type: str
+    type: choices.Status
     attempt: NotRequired[int]
     until: NotRequired[int | None]
     next_at: NotRequired[int]
@@ -45,12 +48,12 @@ class Status(TypedDict):
 class Attempt(TypedDict):
     number: int
     at: int
-    outcome: str | None
+    outcome: choices.Outcome | None
     http_status: int | None
 
 
 class EmailType(TypedDict):
-    type: str
+    type: choices.EmailType
     sending_address_id: NotRequired[str | None]
     event_id: NotRequired[str | None]
     email_template_id: NotRequired[str | None]
@@ -67,7 +70,7 @@ class DeliveryReport(TypedDict):
 
 class Recipient(TypedDict):
     email: str
-    field: str
+    field: choices.RecipientField
     left_out: bool
     delivery_report: DeliveryReport | None
 
@@ -75,6 +78,15 @@ class Recipient(TypedDict):
 class IntentName(TypedDict):
     event_type: str
     entity_id: str
+
+
+class Explanation(TypedDict):
+    tone: Tone
+    label: str
+    answer: str
+    why: str
+    detail: str
+    advice: str
 
 
 class OutgoingEmail(TypedDict):
@@ -89,11 +101,13 @@ class OutgoingEmail(TypedDict):
     attempts: list[Attempt]
     delivery_report: DeliveryReport | None
     complained_at: int | None
-    waiting_for: str | None
+    waiting_for: choices.WaitingFor | None
     order_id: str | None
     intent: IntentName | None
     template_key: str | None
     recipients: list[Recipient]
+    # Every answer of the API has it. The data of Sendonce's own events does not.
+    explanation: NotRequired[Explanation]
 
 
 class QueuedEmail(OutgoingEmail):
@@ -117,6 +131,7 @@ class OutgoingWebhook(TypedDict):
     updated_at: int
     attempts: list[Attempt]
     replay_of: str | None
+    explanation: Explanation
 
 
 class Intent(IntentName):
@@ -158,14 +173,14 @@ class Pause(TypedDict):
 class Store(SetUpRecord):
     name: str
     default_language: str
-    status: Literal["active", "closing"]
+    status: choices.StoreStatus
     plan_access: bool
     pause: Pause | None
 
 
 class ApiKey(SetUpRecord):
     name: str
-    permissions: list[str]
+    permissions: list[choices.Permission]
     key: NotRequired[str]
 
 
@@ -173,7 +188,7 @@ class Caller(TypedDict):
     store_id: str
     store_name: str
     key_name: str
-    permissions: list[str]
+    permissions: list[choices.Permission]
 
 
 class Problem(TypedDict):
@@ -193,7 +208,7 @@ class EmailProvider(SetUpRecord):
 
 class EmailAddress(SetUpRecord):
     email: str
-    type: str
+    type: choices.AddressType
     from_name: str | None
     reply_to: str | list[str] | None
     status: Literal["active", "archived"]
@@ -220,8 +235,8 @@ class Preview(TypedDict):
 
 class Suppression(SetUpRecord):
     email: str
-    type: str
-    status: Literal["active", "released"]
+    type: choices.SuppressionType
+    status: choices.SuppressionStatus
     released_at: int | None
 
 
@@ -240,7 +255,7 @@ class Webhook(SetUpRecord):
     url: str
     events: list[str]
     header_names: list[str]
-    status: Literal["active", "disabled"]
+    status: choices.WebhookStatus
     slow: bool
     secret: NotRequired[str]
 

@@ -1,0 +1,85 @@
+"""The client's types, the OpenAPI document and the server's own records name the same fields and values."""
+
+from typing import Literal, get_args, get_origin, get_type_hints
+
+import pytest
+
+from sendonce.client import types
+from sendonce_core.presentation import choices, explanations, wire
+from sendonce_core.providers import PROVIDERS
+from sendonce_core.rules import states
+from sendonce_core.rules.records import outgoing, pacing, stores, suppressions
+
+STORE = "/v1/stores/{store_id}"
+BODIES = [
+    ("post", "/outgoing-emails", types.Email),
+    ("post", "/events", types.Event),
+    ("patch", "", types.StoreChanges),
+    ("patch", "/api-keys/{id}", types.KeyChanges),
+    ("patch", "/email-provider", types.ProviderChanges),
+    ("patch", "/email-addresses/{id}", types.AddressChanges),
+    ("patch", "/email-templates/{id}", types.TemplateChanges),
+    ("patch", "/webhooks/{id}", types.WebhookChanges),
+]
+
+
+def literals(annotation):
+    if get_origin(annotation) is Literal:
+        return set(get_args(annotation))
+    return set().union(*map(literals, get_args(annotation)))
+
+
+def resolved(document, schema):
+    name = schema.get("$ref", "").rpartition("/")[2]
+    return document["components"]["schemas"][name] if name else schema
+
+
+def enumerated(document, schema):
+    schema = resolved(document, schema)
+    inner = [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())]
+    return set(schema.get("enum", ())).union(*(enumerated(document, each) for each in inner))
+
+
+@pytest.mark.parametrize(
+    ("shown", "own"),
+    [
+        (choices.Status, states.Status),
+        (choices.Outcome, outgoing.Outcome),
+        (choices.EmailType, outgoing.EmailType),
+        (choices.HoldReason, get_args(pacing.HoldReason)),
+        (choices.Permission, get_args(stores.Permission)),
+        (choices.AddressType, get_args(stores.AddressType)),
+        (choices.SuppressionType, get_args(suppressions.SuppressionType)),
+        (choices.ProviderType, PROVIDERS),
+    ],
+)
+def test_choices_are_the_values_that_the_server_has(shown, own):
+    assert literals(shown) == set(own)
+
+
+def test_bodies_have_the_fields_and_choices_of_the_document(stack):
+    document = stack.anonymous.get("/openapi.json")
+    for method, path, taken in BODIES:
+        body = document["paths"][STORE + path][method]["requestBody"]["content"]["application/json"]
+        fields = resolved(document, body["schema"])["properties"]
+        described = {name: enumerated(document, schema) for name, schema in fields.items()}
+        assert {name: literals(hint) for name, hint in get_type_hints(taken).items()} == described, taken
+
+
+def test_filters_have_the_choices_of_the_document(stack):
+    document = stack.anonymous.get("/openapi.json")
+    for path, name, taken in (
+        ("outgoing-emails", "status", choices.EmailStatus),
+        ("outgoing-emails", "type", choices.EmailType),
+        ("outgoing-webhooks", "status", choices.PostStatus),
+        ("email-suppressions", "status", choices.SuppressionStatus),
+        ("email-suppressions", "type", choices.SuppressionType),
+    ):
+        parameters = document["paths"][f"{STORE}/{path}"]["get"]["parameters"]
+        [schema] = [each["schema"] for each in parameters if each["name"] == name]
+        assert enumerated(document, schema) == literals(taken)
+
+
+def test_explanation_has_its_fields_and_words_for_whatever_an_email_waits_for():
+    assert get_type_hints(wire.Explanation) == get_type_hints(explanations.Explanation)
+    assert literals(choices.WaitingFor) <= explanations.REASONS.keys()
