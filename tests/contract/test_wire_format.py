@@ -220,13 +220,10 @@ def test_status_lists_paused_stores(stack, store):
     assert status.keys() >= {"overdue", "held_stores", "dead_letters"}
 
 
-def test_answers_explain_an_email_and_own_events_do_not(stack, store):
-    stack.make_webhook(store, "/own", events=["email.not_sent"])
+def test_email_comes_with_its_explanation(stack, store):
     assert (
         store.send(send_at=stack.clock.now() + 60_000)["explanation"]["why"] == "It is scheduled for later."
     )
     late = store.send(send_before=1)
     stack.settle()
-    shown = store.email(late)
-    assert shown.pop("explanation")["answer"] == "No. It was not sent."
-    assert json.loads(stack.receiver.calls[0].body)["data"].keys() == shown.keys()
+    assert store.email(late)["explanation"]["answer"] == "No. It was not sent."

@@ -29,7 +29,7 @@ _Reference = Annotated[str | None, typer.Option(metavar="ID", help="From your ow
 
 
 def send(
-    to: Annotated[list[str], typer.Option(metavar="ADDRESS", help="May be given several times.")],
+    to: options.To,
     cc: _Addresses = None,
     bcc: _Addresses = None,
     reply_to: _Addresses = None,

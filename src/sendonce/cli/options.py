@@ -24,6 +24,7 @@ IdempotencyKey = Annotated[
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait until it has finished.")]
 Timeout = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to wait.")]
+To = Annotated[list[str], typer.Option(metavar="ADDRESS", help="May be given several times.")]
 TextFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The plain text, from a file.")]
 HtmlFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The HTML, from a file.")]
 

@@ -106,7 +106,7 @@ def _lines(text: str) -> list[str]:
 @commands.command("test")
 def send_test(
     key: _Key,
-    to: Annotated[list[str], typer.Option(metavar="ADDRESS", help="May be given several times.")],
+    to: options.To,
     data: options.Data = None,
     language: options.Language = None,
     idempotency_key: options.IdempotencyKey = None,

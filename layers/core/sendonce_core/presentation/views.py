@@ -11,11 +11,10 @@ from sendonce_core.rules.reports import strongest
 from sendonce_core.rules.states import Status
 
 
-def email(record: Email, waiting_for: str | None = "unknown") -> wire.OutgoingEmail:
-    """Sendonce's own events do not look up what the email waits for, and carry no explanation."""
+def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
     evidence = {evidence.recipient: evidence for evidence in record.evidence}
     intent = record.intent
-    view: wire.OutgoingEmail = {
+    view: wire.EmailFacts = {
         "id": record.id,
         "type": _type(record),
         "to": record.to[0],
@@ -27,7 +26,7 @@ def email(record: Email, waiting_for: str | None = "unknown") -> wire.OutgoingEm
         "attempts": _attempts(record),
         "delivery_report": delivery_report(strongest(record)),
         "complained_at": record.complained_at,
-        "waiting_for": None,
+        "waiting_for": cast(choices.WaitingFor | None, waiting_for),
         "order_id": record.order_id,
         "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
         "template_key": record.template_key,
@@ -42,10 +41,7 @@ def email(record: Email, waiting_for: str | None = "unknown") -> wire.OutgoingEm
             for address in getattr(record, field)
         ],
     }
-    if waiting_for != "unknown":
-        view["waiting_for"] = cast(choices.WaitingFor | None, waiting_for)
-        view["explanation"] = _explanation(view)
-    return view
+    return {**view, "explanation": _explanation(view)}
 
 
 def post(record: Post) -> wire.OutgoingWebhook:

@@ -89,7 +89,7 @@ class Explanation(TypedDict):
     advice: str
 
 
-class OutgoingEmail(TypedDict):
+class EmailFacts(TypedDict):
     id: str
     type: EmailType
     to: str
@@ -106,8 +106,10 @@ class OutgoingEmail(TypedDict):
     intent: IntentName | None
     template_key: str | None
     recipients: list[Recipient]
-    # Every answer of the API has it. The data of Sendonce's own events does not.
-    explanation: NotRequired[Explanation]
+
+
+class OutgoingEmail(EmailFacts):
+    explanation: Explanation
 
 
 class QueuedEmail(OutgoingEmail):
