@@ -21,7 +21,8 @@ FUNCTION = "SendEmailFunction"
 BOOTSTRAP = """
 import json, sys, types
 from sendonce_functions.send_email import handler
-handler(json.loads(sys.argv[1]), types.SimpleNamespace(get_remaining_time_in_millis=lambda: 45_000))
+context = types.SimpleNamespace(get_remaining_time_in_millis=lambda: 45_000, aws_request_id="cold")
+handler(json.loads(sys.argv[1]), context)
 """
 
 

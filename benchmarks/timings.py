@@ -9,8 +9,7 @@ from benchmarks.harness.cluster import Cluster
 from benchmarks.harness.functions import Size
 from benchmarks.harness.records import Invocation
 from benchmarks.harness.section import Run, Section
-from sendonce.local.gateway import path_pattern
-from sendonce_functions.api.routing import ROUTES, STORE_PATH
+from sendonce_functions.api import app
 
 FUNCTIONS = ("Reports", "Events", "SendEmail", "PostWebhook", "Jobs", "Sweep")
 
@@ -28,7 +27,7 @@ def measure(run: Run) -> Section:
                 [each for each in cluster.take_invocations() if each.function != "JobsFunction"]
             )
         peaks = {name: round(function.peak_mb()) for name, function in cluster.functions.items()}
-    missed = sorted({_name(route.method, route.path) for route in ROUTES} - small.keys())
+    missed = sorted({_name(route.method, route.openapi_path) for route in app.routes} - small.keys())
     return Section(details={"small": small, "large": large, "peak_mb": peaks, "routes_not_timed": missed})
 
 
@@ -64,9 +63,9 @@ def _route_of(request: tuple[str, str] | None) -> str | None:
     if request is None:
         return None
     method, path = request
-    matching = (r for r in ROUTES if r.method == method and path_pattern(r.path).fullmatch(path))
-    return next((_name(route.method, route.path) for route in matching), None)
+    matching = (r for r in app.routes if r.method == method and r.rule.match(path))
+    return next((_name(route.method, route.openapi_path) for route in matching), None)
 
 
 def _name(method: str, path: str) -> str:
-    return f"{method} {path.removeprefix(STORE_PATH + '/')}"
+    return f"{method} {path.removeprefix('/v1/stores/{store_id}/')}"

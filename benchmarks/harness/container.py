@@ -21,6 +21,7 @@ from benchmarks.harness.records import AwsCall, Conditions, Invocation
 @dataclass(frozen=True)
 class Context:
     deadline: float
+    aws_request_id: str = "benchmark"
 
     def get_remaining_time_in_millis(self) -> int:
         return int((self.deadline - time.monotonic()) * 1000)

@@ -26,6 +26,7 @@ def run_wakeups(event: Event, kind: type[R], run: Callable[[list[Key[R]]], Colle
     """`run` gives the keys that failed."""
     keys: dict[str, Key[R]] = {}
     unreadable: list[str] = []
+    # Not Powertools' `SQSEvent`, whose import would add 9 ms to a sender's cold start.
     for message in event["Records"]:
         try:
             key = parse_key(message["body"])

@@ -1,5 +1,6 @@
 """Woken by the events queue. A message that keeps failing goes to the dead-letter queue."""
 
+from aws_lambda_powertools.utilities.data_classes import SQSEvent
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.aws.wakeups import Wakeup
@@ -9,18 +10,17 @@ from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.rules.rows import Found
 from sendonce_core.runtime import Runtime
-from sendonce_core.telemetry import log, log_fault
+from sendonce_core.telemetry import log, log_fault, logs_lambda_context
 from sendonce_functions.batches import Event, failures
 from sendonce_functions.inputs.events import MAX_EMAILS, QueuedEvent
 from sendonce_functions.inputs.parsing import parse_json, validated
 from sendonce_functions.wiring import runtime
 
 
+@logs_lambda_context
 def handler(event: Event, context: LambdaContext) -> Event:
     rt = runtime()
-    bodies: dict[str, bytes] = {
-        message["messageId"]: message["body"].encode() for message in event["Records"]
-    }
+    bodies = {message.message_id: message.body.encode() for message in SQSEvent(event).records}
     readable = {id: parsed for id, body in bodies.items() if (parsed := _read(id, body))}
     store_ids = {parsed.store_id for parsed in readable.values()}
     facts = rt.table.get_many([*map(Store.key_for, store_ids), *map(Webhooks.key_for, store_ids)])

@@ -1,36 +1,19 @@
-"""The HTTP API's payload 2.0: a request's bytes in, a response out."""
+"""What the API and the reports function share: a request's bytes, and the form of an answer."""
 
 import base64
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
-
-import msgspec
 
 from sendonce_core.presentation import wire
 from sendonce_core.rules.errors import Rejected, too_large
 from sendonce_core.telemetry import log_fault
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
+JSON = "application/json"
+DEFAULT_HEADERS = {"Content-Type": JSON, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-@dataclass(frozen=True)
-class Response:
-    body: str
-    status: int = 200
-    content_type: str = "application/json"
-    headers: dict[str, str] = field(default_factory=dict)
-
-    def payload(self) -> dict[str, Any]:
-        always = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-        headers = {"Content-Type": self.content_type, **always, **self.headers}
-        return {"statusCode": self.status, "headers": headers, "body": self.body, "isBase64Encoded": False}
-
-
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value).decode(), status)
-
-
-def request_body(event: dict[str, Any]) -> bytes:
+def request_body(event: Mapping[str, Any]) -> bytes:
     text: str = event.get("body") or ""
     body = base64.b64decode(text) if event.get("isBase64Encoded") else text.encode()
     if len(body) > MAX_REQUEST_BYTES:
@@ -48,14 +31,14 @@ def as_rejection(error: Exception) -> Rejected:
     return Rejected(503, "unavailable", message)
 
 
-def error_response(error: Rejected) -> Response:
-    body: wire.Error = {
+def error_body(error: Rejected) -> wire.Error:
+    return {
         "statusCode": error.status,
         "error": error.code,
         "message": error.message,
         "validationErrors": [{"field": name, "error": cause} for name, cause in error.fields],
     }
-    response = json_response(body, error.status)
-    if error.status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+
+
+def error_headers(error: Rejected) -> dict[str, str]:
+    return {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}

@@ -4,11 +4,13 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.attempts.runner import Runner
 from sendonce_core.rules.records.outgoing import Post
+from sendonce_core.telemetry import logs_lambda_context
 from sendonce_core.webhooks.send import PostChannel
 from sendonce_functions.batches import Event, run_wakeups, stopped_at
 from sendonce_functions.wiring import runtime
 
 
+@logs_lambda_context
 def handler(event: Event, context: LambdaContext) -> Event:
     rt = runtime()
     queue_name = event["Records"][0].get("eventSourceARN", "").rpartition(":")[2]

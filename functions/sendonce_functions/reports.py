@@ -2,23 +2,30 @@
 
 from typing import Any
 
+import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.emails.reports import receive_report
-from sendonce_functions.http import as_rejection, error_response, json_response, request_body
+from sendonce_core.telemetry import logs_lambda_context
+from sendonce_functions.http import DEFAULT_HEADERS, as_rejection, error_body, error_headers, request_body
 from sendonce_functions.wiring import runtime
 
-PATH = "/reports/{store_id}"
 
-
+@logs_lambda_context
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     try:
-        return json_response(take_report(event, event["pathParameters"]["store_id"])).payload()
+        receive_report(runtime(), event["pathParameters"]["store_id"], event["headers"], request_body(event))
     except Exception as error:  # noqa: BLE001  Lambda would log the error's message, which may quote data.
-        return error_response(as_rejection(error)).payload()
+        rejection = as_rejection(error)
+        return _answer(rejection.status, error_body(rejection), error_headers(rejection))
+    return _answer(200, {"received": True}, {})
 
 
-def take_report(event: dict[str, Any], store_id: str) -> dict[str, bool]:
-    """Take a signed report from Resend. One that is not about this store's mail changes nothing."""
-    receive_report(runtime(), store_id, event["headers"], request_body(event))
-    return {"received": True}
+def _answer(status: int, body: object, headers: dict[str, str]) -> dict[str, Any]:
+    text = msgspec.json.encode(body).decode()
+    return {
+        "statusCode": status,
+        "headers": DEFAULT_HEADERS | headers,
+        "body": text,
+        "isBase64Encoded": False,
+    }

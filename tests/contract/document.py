@@ -2,13 +2,31 @@
 
 import copy
 from functools import cache
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 import jsonschema_rs
 
-from sendonce_functions.openapi import JSON, described_routes, document
+from sendonce_functions.api import app, reports
+from sendonce_functions.api.document import document
+from sendonce_functions.api.resolver import Resolver
+from sendonce_functions.http import JSON
 
-ROUTES = {route.name: route for route in described_routes()}
+
+class Route:
+    """A route as it is served, in the document's terms."""
+
+    def __init__(self, served):
+        self.name, self.method, self.path = served.func.__name__, served.method, served.openapi_path
+        self.match = served.rule.match
+        self.access = [each["key"][0] for each in served.security if each] or "public"
+
+    @property
+    def takes_csv(self):
+        return "text/csv" in operation(self).get("requestBody", {}).get("content", {})
+
+
+ROUTES = {route.name: route for route in map(Route, [*app.routes, *Resolver([reports.router]).routes])}
 
 
 def operation(route):
@@ -27,6 +45,17 @@ def example_query(route):
     parameters = operation(route)["parameters"]
     return {
         each["name"]: each["example"] for each in parameters if each["in"] == "query" and "example" in each
+    }
+
+
+def example_ids():
+    """What stands in a path, by the segment before it."""
+    return {
+        before: each["example"]
+        for route in ROUTES.values()
+        for before, segment in pairwise(route.path.split("/"))
+        for each in operation(route)["parameters"]
+        if segment == f"{{{each['name']}}}" and "example" in each
     }
 
 

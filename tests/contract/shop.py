@@ -6,12 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 from sendonce.local.simulators.reports import Report
-from sendonce_functions.openapi import examples
-from tests.contract.document import ROUTES, example_bodies, example_query
+from tests.contract.document import ROUTES, example_bodies, example_ids, example_query
 from tests.support.harness import Harness
 
 EXAMPLE: Any = object()
-REPORT_SECRET = examples.BODIES["connect_provider"]["Resend"]["report_secret"]
+REPORT_SECRET = example_bodies(ROUTES["connect_provider"])["Resend"]["report_secret"]
 SET_UP = (
     "connect_provider",
     "create_address",
@@ -42,7 +41,7 @@ class Shop:
     @classmethod
     def empty(cls, stack):
         id = stack.platform.post("stores", {"name": "Fern Shop"})["id"]
-        shop = cls(stack, id, ids=examples.IDS | {"stores": id, "reports": id, "unsubscribe": id})
+        shop = cls(stack, id, ids=example_ids() | {"stores": id, "reports": id, "unsubscribe": id})
         shop.key = shop.new_key("admin")
         return shop
 

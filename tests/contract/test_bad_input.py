@@ -6,7 +6,8 @@ from itertools import count
 
 import pytest
 
-from sendonce_functions.openapi import JSON, document
+from sendonce_functions.api.document import document
+from sendonce_functions.http import JSON
 from tests.contract.document import ROUTES, example_bodies, operation
 from tests.contract.shop import SET_UP
 from tests.contract.writes import no_writes, watch_writes

@@ -10,7 +10,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
-from tests.contract.document import ROUTES
+from tests.contract.document import ROUTES, operation
 from tests.contract.writes import watch_writes
 
 ASKED_FOR = int(os.environ.get("SENDONCE_REQUESTS", "0"))
@@ -24,7 +24,8 @@ def test_generated_request_is_answered_as_the_document_says(stack, shop, mode):
     stack.hold_queues()
     schema = schemathesis.openapi.from_dict(stack.anonymous.get("/openapi.json"))
     for route in sorted(ROUTES.values(), key=lambda route: route.method == "DELETE"):
-        if route.query_model or route.body_model or route.json_body:
+        described = operation(route)
+        if "requestBody" in described or any(each["in"] == "query" for each in described["parameters"]):
             _search(stack, shop, route, schema[route.path][route.method].as_strategy(generation_mode=mode))
 
 

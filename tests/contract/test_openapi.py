@@ -6,7 +6,8 @@ import sys
 
 import schemathesis
 
-from sendonce_functions.openapi import JSON, document, examples
+from sendonce_functions.api.document import document
+from sendonce_functions.http import JSON
 from tests.contract.document import ROUTES, example_bodies, operation, validator
 from tests.contract.shop import SET_UP, Shop
 
@@ -28,7 +29,7 @@ def test_every_operation_has_its_own_name_and_a_summary():
 
 def test_every_body_has_examples_that_fit_its_schema():
     with_body = {name: route for name, route in ROUTES.items() if "requestBody" in operation(route)}
-    assert set(examples.BODIES) == set(with_body)
+    assert {name for name, route in with_body.items() if example_bodies(route)} == set(with_body)
     for route in with_body.values():
         fits = validator(operation(route)["requestBody"]["content"][JSON]["schema"])
         for body in example_bodies(route).values():
@@ -77,6 +78,19 @@ def test_a_change_shows_no_defaults_since_what_it_leaves_out_stays():
     assert "default" not in schemas["WebhookChanges"]["properties"]["status"]
 
 
+def test_idempotency_key_is_shown_on_the_routes_that_read_it(shop):
+    shown = {
+        name
+        for name, route in ROUTES.items()
+        if "Idempotency-Key" in [each["name"] for each in operation(route)["parameters"]]
+    }
+    posts = [name for name, route in ROUTES.items() if route.method == "POST"]
+    too_long = {"Idempotency-Key": "k" * 257}
+    read = {name for name in posts if "Idempotency-Key" in shop.request(name, headers=too_long).text}
+    assert "create_broadcast" in shown
+    assert shown == read
+
+
 def test_api_starts_without_building_the_document():
-    script = "import sys, sendonce_functions.api; sys.exit('sendonce_functions.openapi' in sys.modules)"
+    script = "import sys, sendonce_functions.api; sys.exit('sendonce_functions.api.document' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

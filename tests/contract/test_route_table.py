@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sendonce_functions.api.routing import STORE_PATH
 from tests.contract.document import ROUTES, operation
 
+STORE_PATH = "/v1/stores/{store_id}"
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
 HEAD = "| Route | Permission | Success | Use |\n|---|---|---|---|\n"
 

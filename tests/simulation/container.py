@@ -49,6 +49,10 @@ class Container:
                 raise
         return None if self.dead else answer
 
+    @property
+    def aws_request_id(self):
+        return f"{self.name}@{self.started_at}"
+
     def get_remaining_time_in_millis(self):
         return self.stops_at - self._loop.now
 

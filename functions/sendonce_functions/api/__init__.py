@@ -1,11 +1,13 @@
-"""The HTTP API. Each module holds the routes of one resource, and adds them to the table as it is imported."""
+"""The HTTP API. Each resource's module has its router, and the inputs that only it takes."""
 
 from typing import Any
 
+from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.rules.errors import Rejected
-from sendonce_functions.api import (  # noqa: F401
+from sendonce_core.telemetry import logs_lambda_context
+from sendonce_functions.api import (
     addresses,
     broadcasts,
     console,
@@ -21,27 +23,36 @@ from sendonce_functions.api import (  # noqa: F401
     unsubscribe,
     webhooks,
 )
-from sendonce_functions.api.routing import ROUTES
-from sendonce_functions.http import Response, error_response
-from sendonce_functions.wiring import runtime
+from sendonce_functions.api.middleware import admit, encode, validate
+from sendonce_functions.api.resolver import Resolver, error_response
+from sendonce_functions.http import DEFAULT_HEADERS, as_rejection
+
+RESOURCES = [
+    *(module.router for module in (addresses, broadcasts, console, emails, events, keys, provider, resend)),
+    *(module.router for module in (service, stores, suppressions, templates, unsubscribe, webhooks)),
+]
+app = Resolver(RESOURCES, middlewares=[admit, validate, encode])
 
 
+@logs_lambda_context
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
-    return _respond(event).payload()
+    answer = app.resolve(event, context)
+    return answer | {"headers": DEFAULT_HEADERS | answer["headers"]}
 
 
-def _respond(event: dict[str, Any]) -> Response:
-    # Not Powertools' resolver: it keeps the request in class attributes, which concurrent calls would share.
-    method, path = event["requestContext"]["http"]["method"], event["rawPath"].removesuffix("/") or "/"
-    allowed = []
-    for route in ROUTES:
-        if (parameters := route.match(path)) is not None:
-            if route.method == ("GET" if method == "HEAD" else method):
-                return route.serve(runtime(), event, parameters)
-            allowed.append(route.method)
+@app.exception_handler(Exception)  # type: ignore[untyped-decorator]
+def refuse(error: Exception) -> Response[Any]:
+    """No error is left to Lambda, which would log its message, and that may quote data."""
+    return app.routes[app.current_route].errors(as_rejection(error))
+
+
+@app.not_found
+def no_route(error: Exception) -> Response[Any]:
+    path = app.current_event.path
     errors = resend.resend_error if f"{path}/".startswith("/emails/") else error_response
+    allowed = ", ".join(route.method for route in app.routes if route.rule.match(path))
     if not allowed:
         return errors(Rejected(404, "not_found", "No such route; /openapi.json lists them"))
-    response = errors(Rejected(405, "method_not_allowed", f"This path takes {', '.join(allowed)}"))
-    response.headers["Allow"] = ", ".join(allowed)
+    response = errors(Rejected(405, "method_not_allowed", f"This path takes {allowed}"))
+    response.headers["Allow"] = allowed
     return response

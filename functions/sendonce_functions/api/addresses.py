@@ -10,9 +10,12 @@ from sendonce_core.rules.paging import page_of
 from sendonce_core.rules.records.stores import AddressType
 from sendonce_core.setup_rows import position
 from sendonce_core.stores import addresses
-from sendonce_functions.api.routing import Call, PageQuery, deleted, listed, route
+from sendonce_functions.api.calls import Call, Paging, deleted, listed, needs
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Id, Line, Mailboxes, OneMailbox
 from sendonce_functions.inputs.parsing import Input
+
+router = Resource(id="hello")
 
 
 class AddressFields(Input):
@@ -34,50 +37,62 @@ class NewAddress(AddressFields):
     id: Id | None = None
     email: OneMailbox
 
+    examples = {
+        "A sender": {
+            "id": "hello",
+            "email": "hello@fern.example",
+            "type": "sending",
+            "from_name": "Fern Shop",
+            "reply_to": "help@fern.example",
+        }
+    }
+
 
 class AddressChanges(AddressFields):
     # The default is never used: only the fields that a request names are changed.
     email: OneMailbox = Field(default_factory=lambda: Mailbox(address=""))
 
+    examples = {"Rename": {"from_name": "Fern & Moss", "reply_to": None}}
 
-@route("POST", "email-addresses", "compose", status=201)
+
+@router.post("email-addresses", security=needs("compose"), status_code=201)
 def create_address(call: Call, body: NewAddress) -> wire.EmailAddress:
     """Add an address. The first that can send is the store's default."""
     return addresses.shown(addresses.create(call.rt, call.store, body.id, **body.stored()))
 
 
-@route("GET", "email-addresses", "compose")
-def list_addresses(call: Call, query: PageQuery) -> wire.Page[wire.EmailAddress]:
+@router.get("email-addresses", security=needs("compose"))
+def list_addresses(call: Call, paging: Paging) -> wire.Page[wire.EmailAddress]:
     """List addresses."""
-    return listed(page_of(call.store.addresses, position, call.page_request(query)), addresses.shown)
+    return listed(page_of(call.store.addresses, position, call.page_request(paging)), addresses.shown)
 
 
-@route("GET", "email-addresses/{id}", "compose")
+@router.get("email-addresses/<id>", security=needs("compose"))
 def get_address(call: Call, id: str) -> wire.EmailAddress:
     """Get an address."""
     return addresses.shown(addresses.get(call.store, id))
 
 
-@route("PATCH", "email-addresses/{id}", "compose")
+@router.patch("email-addresses/<id>", security=needs("compose"))
 def update_address(call: Call, id: str, body: AddressChanges) -> wire.EmailAddress:
     """Change an address. Emails that are queued keep the sender that they had."""
     return addresses.shown(addresses.update(call.rt, call.store, id, **body.stored()))
 
 
-@route("DELETE", "email-addresses/{id}", "compose")
+@router.delete("email-addresses/<id>", security=needs("compose"))
 def delete_address(call: Call, id: str) -> wire.Deleted:
     """Delete an address. Its open emails then end."""
     addresses.delete(call.rt, call.store, id)
     return deleted(id)
 
 
-@route("POST", "email-addresses/{id}/archive", "compose")
+@router.post("email-addresses/<id>/archive", security=needs("compose"))
 def archive_address(call: Call, id: str) -> wire.EmailAddress:
     """Stop an address from sending. Its open emails then end, a broadcast's too."""
     return addresses.shown(addresses.update(call.rt, call.store, id, archived=True))
 
 
-@route("POST", "email-addresses/{id}/activate", "compose")
+@router.post("email-addresses/<id>/activate", security=needs("compose"))
 def activate_address(call: Call, id: str) -> wire.EmailAddress:
     """Let an archived address send again."""
     return addresses.shown(addresses.update(call.rt, call.store, id, archived=False))

@@ -12,11 +12,31 @@ from sendonce_core.presentation import wire
 from sendonce_core.rules.errors import invalid
 from sendonce_core.rules.records.broadcasts import Recipient
 from sendonce_core.spreadsheets.reading import read_sheet, variable_name
-from sendonce_functions.api.routing import Call, PageQuery, deleted, route
-from sendonce_functions.inputs.fields import Data, Id, Language, OneMailbox, Time, check_data_size, data_size
+from sendonce_functions.api.calls import (
+    ALSO_200,
+    Call,
+    IdempotencyKey,
+    OwnBody,
+    Paging,
+    deleted,
+    needs,
+)
+from sendonce_functions.api.resolver import HttpEvent, Resource
+from sendonce_functions.inputs.fields import (
+    EXAMPLE_DATA,
+    Data,
+    Id,
+    Language,
+    OneMailbox,
+    Time,
+    check_data_size,
+    data_size,
+)
 from sendonce_functions.inputs.parsing import Input, validated
 from sendonce_functions.inputs.uploads import outcome, sift, sift_sheet
 
+router = Resource(id="8f4b2d60-e913-47ac-a5d8-0c7e1b3f9a24")
+_EXAMPLE_CSV = "email,language,name\nmo@buyer.example,de,Mo\nli@buyer.example,en,Li\n"
 MAX_RECIPIENT_DATA_BYTES = 32 * 1024
 # Each recipient's data repeats the headings, so a small file of many columns can grow a thousandfold.
 MAX_SHEET_DATA_BYTES = 48 * 1024 * 1024
@@ -26,6 +46,8 @@ class NewBroadcast(Input):
     template: Id
     sending_address_id: Id | None = None
     data: Data | None = None
+
+    examples = {"A draft": {"template": "receipt", "sending_address_id": "hello", "data": EXAMPLE_DATA}}
 
 
 class RecipientInput(Input):
@@ -38,63 +60,81 @@ class Recipients(Input):
     # Checked one by one, so that a bad one does not keep the others out.
     recipients: list[Annotated[RecipientInput, SkipValidation]]
 
+    examples = {
+        "One recipient": {
+            "recipients": [{"to": "mo@buyer.example", "language": "de", "data": {"name": "Mo"}}]
+        }
+    }
+
 
 class Sending(Input):
     send_at: Time | None = None
     dry_run: bool = False
 
+    examples = {"Try it out": {"dry_run": True}, "Send now": {}}
 
-@route("POST", "broadcasts", "compose", status=201)
-def create_broadcast(call: Call, body: NewBroadcast) -> wire.Broadcast:
-    """Create a draft. Takes an `Idempotency-Key`."""
+
+@router.post("broadcasts", security=needs("compose"), status_code=201)
+def create_broadcast(
+    call: Call, body: NewBroadcast, idempotency_key: IdempotencyKey = None
+) -> wire.Broadcast:
+    """Create a draft."""
     check_data_size("data", data_size(body.data or {}))
     broadcast = manage.create(
-        call.rt, call.store, body.template, body.sending_address_id, body.data or {}, call.idempotency
+        call.rt,
+        call.store,
+        body.template,
+        body.sending_address_id,
+        body.data or {},
+        call.idempotency(idempotency_key),
     )
     return manage.shown(call.rt, broadcast)
 
 
-@route("GET", "broadcasts", "compose")
-def list_broadcasts(call: Call, query: PageQuery) -> wire.Page[wire.Broadcast]:
+@router.get("broadcasts", security=needs("compose"))
+def list_broadcasts(call: Call, paging: Paging) -> wire.Page[wire.Broadcast]:
     """List broadcasts."""
-    page = manage.page(call.rt, call.store, call.page_request(query))
+    page = manage.page(call.rt, call.store, call.page_request(paging))
     items = spread(call.rt.clock, lambda broadcast: manage.shown(call.rt, broadcast), page.items, width=4)
     return {"items": items, "cursor": page.cursor}
 
 
-@route("GET", "broadcasts/{id}", "compose")
+@router.get("broadcasts/<id>", security=needs("compose"))
 def get_broadcast(call: Call, id: str) -> wire.Broadcast:
     """Get a broadcast, with counts by status that are at most a minute old."""
     return manage.shown(call.rt, manage.get(call.rt, call.store, id))
 
 
-@route("DELETE", "broadcasts/{id}", "compose")
+@router.delete("broadcasts/<id>", security=needs("compose"))
 def delete_broadcast(call: Call, id: str) -> wire.Deleted:
     """Delete a broadcast that has not started, with its recipients."""
     manage.delete(call.rt, manage.get(call.rt, call.store, id))
     return deleted(id)
 
 
-@route("POST", "broadcasts/{id}/recipients", "compose", json_body=Recipients, takes_csv=True)
-def add_broadcast_recipients(call: Call, id: str) -> wire.Import:
+@router.post("broadcasts/<id>/recipients", security=needs("compose"))
+def add_broadcast_recipients(
+    call: Call, id: str, upload: Annotated[HttpEvent, OwnBody(Recipients, csv=_EXAMPLE_CSV)]
+) -> wire.Import:
     """Add recipients, as JSON or as CSV with an email column. Safe to repeat."""
     broadcast = manage.get(call.rt, call.store, id)
-    if call.is_csv:
-        good, rejected = _from_sheet(call.body)
+    if upload.is_csv:
+        good, rejected = _from_sheet(upload.raw_body)
     else:
-        rows = validated(Recipients, call.json).recipients
+        rows = validated(Recipients, upload.json_body).recipients
         good, rejected = sift("recipients", enumerate(rows, start=1), _recipient)
     return outcome(len(good), add_recipients(call.rt, call.store, broadcast, good), rejected)
 
 
-@route("POST", "broadcasts/{id}/send", "compose", status=202, also=(200,))
-def send_broadcast(call: Call, id: str, body: Sending) -> wire.Broadcast | wire.DryRun:
+@router.post("broadcasts/<id>/send", security=needs("compose"), status_code=202, responses=ALSO_200)
+def send_broadcast(call: Call, id: str, body: Sending) -> tuple[wire.Broadcast | wire.DryRun, int]:
     """Send now or later, or let a held broadcast go on. Safe to repeat. A `dry_run` answers 200 and sends nothing."""
     broadcast = manage.get(call.rt, call.store, id)
     if body.dry_run:
-        call.status = 200
-        return manage.dry_run(call.rt, call.store, broadcast, call.base_url)
-    return manage.shown(call.rt, manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url))
+        return manage.dry_run(call.rt, call.store, broadcast, call.base_url), 200
+    return manage.shown(
+        call.rt, manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url)
+    ), 202
 
 
 def _recipient(value: object) -> Recipient:

@@ -5,11 +5,14 @@ import json
 from functools import cache
 from importlib.resources import files
 
+from aws_lambda_powertools.event_handler import Response
+
 from sendonce_core.presentation import explanations
 from sendonce_core.rules.errors import not_found
-from sendonce_functions.api.routing import Request, route
-from sendonce_functions.http import Response
+from sendonce_functions.api.calls import PUBLIC
+from sendonce_functions.api.resolver import Resource
 
+router = Resource()
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'"
 # With Trusted Types and no policy, the browser refuses every way of turning a string into markup.
@@ -28,21 +31,21 @@ _FRAME_POLICIES = {
 }
 
 
-@route("GET", "/console", "public")
-def get_console(request: Request) -> Response:
+@router.get("/console", security=PUBLIC)
+def get_console() -> Response[str]:
     """Open the support console."""
     return _served("index.html", _files()["index.html"].replace("{version}", _version()), "no-store")
 
 
-@route("GET", "/console/{version}/{name}", "public")
-def get_console_file(request: Request, version: str, name: str) -> Response:
+@router.get("/console/<version>/<name>", security=PUBLIC)
+def get_console_file(version: str, name: str) -> Response[str]:
     """Get a file of the console. The version changes with any of them, so a browser asks for each once."""
     if version != _version() or name not in _files():
         raise not_found("file")
     return _served(name, _files()[name], "public, max-age=31536000, immutable")
 
 
-def _served(name: str, body: str, caching: str) -> Response:
+def _served(name: str, body: str, caching: str) -> Response[str]:
     headers = {
         "Cache-Control": caching,
         "Content-Security-Policy": _FRAME_POLICIES.get(name, _PAGE_POLICY),
@@ -51,7 +54,7 @@ def _served(name: str, body: str, caching: str) -> Response:
         "X-DNS-Prefetch-Control": "off",
         "X-Robots-Tag": "noindex",
     }
-    return Response(body, 200, f"{_TYPES[name.rpartition('.')[2]]}; charset=utf-8", headers)
+    return Response(200, f"{_TYPES[name.rpartition('.')[2]]}; charset=utf-8", body, headers)
 
 
 @cache

@@ -1,8 +1,10 @@
 """Sending emails, and their history."""
 
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import WithJsonSchema, model_validator
 
 from sendonce_core.emails import history
 from sendonce_core.emails.compose import Send
@@ -15,81 +17,147 @@ from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.rows import blank
 from sendonce_core.rules.states import Status
 from sendonce_core.rules.transitions import as_queued
-from sendonce_functions.api.routing import Call, PageQuery, route
-from sendonce_functions.inputs.emails import SendInput
-from sendonce_functions.inputs.fields import Name, OneMailbox
-from sendonce_functions.inputs.parsing import Query
+from sendonce_functions.api.calls import (
+    ALSO_200,
+    Call,
+    IdempotencyKey,
+    Paging,
+    needs,
+)
+from sendonce_functions.api.resolver import Resource
+from sendonce_functions.inputs.emails import MailInput, Purpose
+from sendonce_functions.inputs.fields import EXAMPLE_DATA, Data, Id, Language, Name, OneMailbox, Time
+from sendonce_functions.inputs.parsing import FieldError
+
+EXAMPLE_EMAIL_ID = "5e0d1c52-7a0b-4f43-8d1e-6b2a9c7f3e18"
+_RECEIPT: dict[str, Any] = {"event_type": "order.receipt", "entity_id": "9912"}
+Queued = tuple[wire.QueuedEmail | wire.CleanedUpEmail, int]
+router = Resource(
+    id=EXAMPLE_EMAIL_ID, support_message_id="ticket-31", to="mo@buyer.example", order_id="9912", **_RECEIPT
+)
 
 
-class EmailQuery(PageQuery):
-    to: Annotated[OneMailbox | None, Field(description="Any recipient: to, cc or bcc")] = None
-    type: EmailType | None = None
-    order_id: Name | None = None
-    broadcast_id: Name | None = None
-    status: Literal["waiting", "sending", "retrying", "sent", "not_sent", "maybe_sent"] | None = None
+class SendInput(MailInput, Purpose):
+    template: Id | None = None
+    language: Language | None = None
+    data: Data | None = None
+    sending_address_id: Id | None = None
+    send_at: Time | None = None
+    send_before: Time | None = None
+
+    examples = {
+        "A receipt, once for its order": {
+            "to": "mo@buyer.example",
+            "order_id": "9912",
+            "intent": _RECEIPT,
+            "template": "receipt",
+            "language": "de",
+            "data": EXAMPLE_DATA,
+        },
+        "A sign-in code, at most one in ten minutes": {
+            "type": "customer_sign_in",
+            "to": "mo@buyer.example",
+            "intent": {"event_type": "sign_in", "entity_id": 4711, "expires_in": 600},
+            "subject": "Your code",
+            "text": "Your code is 482913.",
+        },
+        "A support reply with an attachment": {
+            "type": "support_reply",
+            "support_message_id": "ticket-31",
+            "sending_address_id": "hello",
+            "to": ["Mo Diallo <mo@buyer.example>"],
+            "cc": "kim@fern.example",
+            "subject": "Re: Watering",
+            "html": "<p>Our notes are attached.</p>",
+            "headers": {"In-Reply-To": "<31@buyer.example>"},
+            "tags": [{"name": "topic", "value": "care"}],
+            "attachments": [{"filename": "notes.txt", "content": "V2F0ZXIgd2Vla2x5Lg=="}],
+        },
+    }
+
+    @model_validator(mode="after")
+    def _one_source_of_content(self) -> Self:
+        if self.template is None:
+            self.require_own_content()
+            if self.data:
+                raise FieldError("data", "is used only with a template")
+        elif given := [name for name in ("subject", "html", "text") if getattr(self, name) is not None]:
+            raise FieldError(given[0], "cannot be given together with a template")
+        return self
+
+    def send(self) -> Send:
+        return replace(
+            self.applied_to(self.mail()),
+            template=self.template,
+            language=self.language,
+            data=self.data or {},
+            sending_address_id=self.sending_address_id,
+            send_at=self.send_at,
+            send_before=self.send_before,
+        )
 
 
-class IntentQuery(Query):
-    event_type: Name
-    entity_id: Name
-
-
-@route("POST", "outgoing-emails", "send", status=202, also=(200,))
-def send_email(call: Call, body: SendInput) -> wire.QueuedEmail | wire.CleanedUpEmail:
+@router.post("outgoing-emails", security=needs("send"), status_code=202, responses=ALSO_200)
+def send_email(call: Call, body: SendInput, idempotency_key: IdempotencyKey = None) -> Queued:
     """Queue an email. Answers 200, and sends nothing new, if another email holds its intent."""
-    return queued(call, body.send())
+    return queued(call, body.send(), idempotency_key)
 
 
-def queued(call: Call, send: Send) -> wire.QueuedEmail | wire.CleanedUpEmail:
-    answer = queue_email(call.rt, call.store, send, call.idempotency)
+def queued(call: Call, send: Send, idempotency_key: str | None) -> Queued:
+    answer = queue_email(call.rt, call.store, send, call.idempotency(idempotency_key))
     holder = answer.holder
     if answer.is_own and isinstance(holder, Email):
         email = as_queued(holder)
         waits_for = waiting_for(email, call.store, blank(Pace.key_for(email.store_id)), email.created_at)
-        return {**views.email(email, waits_for), "content_differs": False}
-    call.status = 200
+        return {**views.email(email, waits_for), "content_differs": False}, 202
     if not isinstance(holder, Email):
         return {
             "id": holder.email_id,
             "status": views.kept_status(holder),
             "content_differs": answer.content_differs,
-        }
+        }, 200
     [shown] = history.shown_emails(call.rt, call.store, [holder])
-    return {**shown, "content_differs": answer.content_differs}
+    return {**shown, "content_differs": answer.content_differs}, 200
 
 
-@route("GET", "outgoing-emails", "email")
-def list_emails(call: Call, query: EmailQuery) -> wire.Page[wire.OutgoingEmail]:
+@router.get("outgoing-emails", security=needs("email"))
+def list_emails(
+    call: Call,
+    paging: Paging,
+    to: Annotated[OneMailbox | None, Query(description="Any recipient: to, cc or bcc")] = None,
+    type: Annotated[EmailType | None, WithJsonSchema({"type": "string", "enum": list(EmailType)})] = None,
+    order_id: Name | None = None,
+    broadcast_id: Name | None = None,
+    status: Literal["waiting", "sending", "retrying", "sent", "not_sent", "maybe_sent"] | None = None,
+) -> wire.Page[wire.OutgoingEmail]:
     """List emails. Filters combine; a page examines at most 500 records, so a short one may have a cursor."""
     wanted = history.EmailFilter(
-        to=query.to.address if query.to else None,
-        type=query.type,
-        order_id=query.order_id,
-        broadcast_id=query.broadcast_id,
-        status=Status(query.status) if query.status else None,
+        to=to.address if to else None,
+        type=type,
+        order_id=order_id,
+        broadcast_id=broadcast_id,
+        status=Status(status) if status else None,
     )
-    page = history.list_emails(call.rt, call.store, wanted, call.page_request(query))
+    page = history.list_emails(call.rt, call.store, wanted, call.page_request(paging))
     return {"items": page.items, "cursor": page.cursor}
 
 
-@route("GET", "outgoing-emails/{id}", "email")
+@router.get("outgoing-emails/<id>", security=needs("email"))
 def get_email(call: Call, id: str) -> wire.OutgoingEmail:
     """Get an email."""
-    email = get_record(call.rt, Email.key_for(call.store.store_id, id))
+    email = get_record(call.rt, Email.key_for(call.store_id, id))
     return history.shown_emails(call.rt, call.store, [email])[0]
 
 
-@route("GET", "intents", "send", "email")
-def get_intent(call: Call, query: IntentQuery) -> wire.Intent:
+@router.get("intents", security=needs("send", "email"))
+def get_intent(call: Call, event_type: Name, entity_id: Name) -> wire.Intent:
     """Get an intent's outcome, which outlives its email."""
-    name = IntentName(event_type=query.event_type, entity_id=query.entity_id)
-    return history.get_intent(call.rt, call.store.store_id, name)
+    name = IntentName(event_type=event_type, entity_id=entity_id)
+    return history.get_intent(call.rt, call.store_id, name)
 
 
-@route("GET", "support-messages/{support_message_id}/sends", "email")
-def list_support_sends(call: Call, support_message_id: str, query: PageQuery) -> wire.Page[wire.SupportSend]:
+@router.get("support-messages/<support_message_id>/sends", security=needs("email"))
+def list_support_sends(call: Call, support_message_id: str, paging: Paging) -> wire.Page[wire.SupportSend]:
     """List a support message's sends, which outlive their emails."""
-    page = history.list_support_sends(
-        call.rt, call.store.store_id, support_message_id, call.page_request(query)
-    )
+    page = history.list_support_sends(call.rt, call.store_id, support_message_id, call.page_request(paging))
     return {"items": page.items, "cursor": page.cursor}

@@ -9,45 +9,45 @@ from sendonce_core.rules.records.outgoing import Post
 from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.rules.states import Status
 from sendonce_core.webhooks import history as post_history
-from sendonce_functions.api.routing import Call, PageQuery, route
+from sendonce_functions.api.calls import ALSO_200, Call, Paging, needs, reads
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.events import EventInput
 from sendonce_functions.inputs.fields import Name
 
-
-class PostQuery(PageQuery):
-    webhook_id: Name | None = None
-    status: Literal["waiting", "sending", "retrying", "acknowledged", "unacknowledged"] | None = None
+router = Resource(id="c1a7e4b9-0d36-4e85-b2f0-98d5a3c6e7f1", webhook_id="warehouse")
 
 
-@route("POST", "events", "send", status=202, also=(200,), reads=(Webhooks,))
-def post_event(call: Call, body: EventInput) -> wire.Event:
+@router.post("events", security=needs("send"), status_code=202, responses=ALSO_200)
+@reads(Webhooks)
+def post_event(call: Call, body: EventInput) -> tuple[wire.Event, int]:
     """Make an event's emails and posts. Answers 200 if nothing was new."""
     handled = body.handle(
-        call.rt, call.store, call.facts.or_blank(Webhooks.key_for(call.store.store_id)), call.body
+        call.rt, call.store, call.facts.or_blank(Webhooks.key_for(call.store_id)), call.event.raw_body
     )
     call.rt.wakeups.send(handled.wakeups)
-    if not handled.is_new:
-        call.status = 200
     return {
         "id": body.id,
         "outgoing_emails": history.shown_emails(
             call.rt, call.store, [made.record for made in handled.emails]
         ),
         "outgoing_webhooks": [views.post(made.record) for made in handled.posts],
-    }
+    }, 202 if handled.is_new else 200
 
 
-@route("GET", "outgoing-webhooks", "admin")
-def list_posts(call: Call, query: PostQuery) -> wire.Page[wire.OutgoingWebhook]:
+@router.get("outgoing-webhooks", security=needs("admin"))
+def list_posts(
+    call: Call,
+    paging: Paging,
+    webhook_id: Name | None = None,
+    status: Literal["waiting", "sending", "retrying", "acknowledged", "unacknowledged"] | None = None,
+) -> wire.Page[wire.OutgoingWebhook]:
     """List webhook posts. Filters combine."""
-    status = Status(query.status) if query.status else None
-    page = post_history.list_posts(
-        call.rt, call.store.store_id, query.webhook_id, status, call.page_request(query)
-    )
+    wanted = Status(status) if status else None
+    page = post_history.list_posts(call.rt, call.store_id, webhook_id, wanted, call.page_request(paging))
     return {"items": page.items, "cursor": page.cursor}
 
 
-@route("GET", "outgoing-webhooks/{id}", "admin")
+@router.get("outgoing-webhooks/<id>", security=needs("admin"))
 def get_post(call: Call, id: str) -> wire.OutgoingWebhook:
     """Get a webhook post."""
-    return views.post(get_record(call.rt, Post.key_for(call.store.store_id, id)))
+    return views.post(get_record(call.rt, Post.key_for(call.store_id, id)))

@@ -7,10 +7,19 @@ from pydantic import Field
 from sendonce_core.presentation import wire
 from sendonce_core.rules.records.stores import Permission
 from sendonce_core.stores import keys
-from sendonce_functions.api.routing import ANY_KEY, Call, PageQuery, deleted, listed, route
+from sendonce_functions.api.calls import (
+    ANY_KEY,
+    Call,
+    Paging,
+    deleted,
+    listed,
+    needs,
+)
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Id, Items, Name
 from sendonce_functions.inputs.parsing import Input
 
+router = Resource(id="checkout")
 Permissions = Annotated[Items[Permission], Field(min_length=1, max_length=10)]
 
 
@@ -19,51 +28,53 @@ class NewKey(Input):
     name: Name
     permissions: Permissions
 
+    examples = {"A key that only sends": {"id": "checkout", "name": "Checkout", "permissions": ["send"]}}
+
 
 class KeyChanges(Input):
     name: Name = ""
     permissions: Permissions = []
 
+    examples = {"Let it read history": {"name": "Checkout", "permissions": ["send", "email"]}}
 
-@route("GET", "/v1/me", *ANY_KEY)
+
+@router.get("/v1/me", security=ANY_KEY)
 def get_caller(call: Call) -> wire.Caller:
     """Say whose key this is, and what it may do."""
     return {
-        "store_id": call.store.store_id,
+        "store_id": call.store_id,
         "store_name": call.store.name,
         "key_name": call.key.name,
         "permissions": list(call.key.permissions),
     }
 
 
-@route("POST", "api-keys", "admin", status=201)
+@router.post("api-keys", security=needs("admin"), status_code=201)
 def create_key(call: Call, body: NewKey) -> wire.ApiKey:
     """Create a key. This answer is the only one that holds it."""
-    return keys.create(call.rt, call.key, call.store.store_id, body.id, body.name, body.permissions)
+    return keys.create(call.rt, call.key, call.store_id, body.id, body.name, body.permissions)
 
 
-@route("GET", "api-keys", "admin")
-def list_keys(call: Call, query: PageQuery) -> wire.Page[wire.ApiKey]:
+@router.get("api-keys", security=needs("admin"))
+def list_keys(call: Call, paging: Paging) -> wire.Page[wire.ApiKey]:
     """List keys."""
-    return listed(keys.page(call.rt, call.store.store_id, call.page_request(query)), keys.shown)
+    return listed(keys.page(call.rt, call.store_id, call.page_request(paging)), keys.shown)
 
 
-@route("GET", "api-keys/{id}", "admin")
+@router.get("api-keys/<id>", security=needs("admin"))
 def get_key(call: Call, id: str) -> wire.ApiKey:
     """Get a key's name and permissions."""
-    return keys.shown(keys.get(call.rt, call.store.store_id, id))
+    return keys.shown(keys.get(call.rt, call.store_id, id))
 
 
-@route("PATCH", "api-keys/{id}", "admin")
+@router.patch("api-keys/<id>", security=needs("admin"))
 def update_key(call: Call, id: str, body: KeyChanges) -> wire.ApiKey:
     """Change a key's name or permissions."""
-    return keys.shown(
-        keys.update(call.rt, call.key, keys.get(call.rt, call.store.store_id, id), **body.given())
-    )
+    return keys.shown(keys.update(call.rt, call.key, keys.get(call.rt, call.store_id, id), **body.given()))
 
 
-@route("DELETE", "api-keys/{id}", "admin")
+@router.delete("api-keys/<id>", security=needs("admin"))
 def revoke_key(call: Call, id: str) -> wire.Deleted:
     """Revoke a key. It stops working at once."""
-    keys.revoke(call.rt, call.key, keys.get(call.rt, call.store.store_id, id))
+    keys.revoke(call.rt, call.key, keys.get(call.rt, call.store_id, id))
     return deleted(id)

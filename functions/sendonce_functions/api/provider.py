@@ -7,10 +7,12 @@ from pydantic import Field
 from sendonce_core.presentation import wire
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.stores import accounts
-from sendonce_functions.api.routing import Call, deleted, route
+from sendonce_functions.api.calls import Call, deleted, needs
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Id, SigningSecret
 from sendonce_functions.inputs.parsing import Input, shaped
 
+router = Resource()
 if TYPE_CHECKING:
     ProviderType = str
     ProviderKey = str
@@ -29,6 +31,16 @@ class NewProvider(Input):
     report_secret: SigningSecret | None = None
     rate_per_second: Rate | None = None
 
+    examples = {
+        "Resend": {
+            "type": "resend",
+            "api_key": "re_example",
+            "report_secret": "whsec_YW4gZXhhbXBsZSwgYW5kIG5vIHNlY3JldA==",
+            "rate_per_second": 10,
+        },
+        "Arawa Mail": {"type": "arawa", "api_key": "example"},
+    }
+
 
 class ProviderChanges(Input):
     type: ProviderType = ""
@@ -36,8 +48,10 @@ class ProviderChanges(Input):
     report_secret: SigningSecret | None = None
     rate_per_second: Rate = 0
 
+    examples = {"A new key and rate": {"api_key": "re_another", "rate_per_second": 50}}
 
-@route("POST", "email-provider", "admin", status=201)
+
+@router.post("email-provider", security=needs("admin"), status_code=201)
 def connect_provider(call: Call, body: NewProvider) -> wire.EmailProvider:
     """Connect a provider account, in place of any other. This lifts a hold."""
     store = accounts.connect(
@@ -46,19 +60,19 @@ def connect_provider(call: Call, body: NewProvider) -> wire.EmailProvider:
     return accounts.shown(call.rt, store, call.base_url)
 
 
-@route("GET", "email-provider", "admin")
+@router.get("email-provider", security=needs("admin"))
 def get_provider(call: Call) -> wire.EmailProvider:
     """Get the provider and its problems. Its key and secret are never read back."""
     return accounts.shown(call.rt, call.store, call.base_url)
 
 
-@route("PATCH", "email-provider", "admin")
+@router.patch("email-provider", security=needs("admin"))
 def update_provider(call: Call, body: ProviderChanges) -> wire.EmailProvider:
     """Change the provider. Giving `api_key` lifts a hold."""
     return accounts.shown(call.rt, accounts.update(call.rt, call.store, body.given()), call.base_url)
 
 
-@route("DELETE", "email-provider", "admin")
+@router.delete("email-provider", security=needs("admin"))
 def disconnect_provider(call: Call) -> wire.Deleted:
     """Disconnect the provider. Open emails then end."""
     account = accounts.connected(call.store)

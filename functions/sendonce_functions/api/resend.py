@@ -1,8 +1,12 @@
 """Resend's own routes and format, so that an application moves over by changing its base URL and key."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NoReturn, NotRequired
+from typing import Annotated, Any, NoReturn, NotRequired, Self
 
+from aws_lambda_powertools.event_handler import Response
+from aws_lambda_powertools.event_handler.openapi.params import Header
+from pydantic import Field, WithJsonSchema, model_validator
 from typing_extensions import TypedDict
 
 from sendonce_core.emails.compose import Send
@@ -14,10 +18,13 @@ from sendonce_core.rules.errors import Rejected, invalid, invalid_fields
 from sendonce_core.rules.records.outgoing import Email
 from sendonce_core.rules.reports import strongest
 from sendonce_core.rules.states import Status
-from sendonce_functions.api.routing import Call, route
-from sendonce_functions.http import Response, json_response
-from sendonce_functions.inputs.parsing import validated
-from sendonce_functions.inputs.resend import ResendEmail, in_resend_terms
+from sendonce_functions.api.calls import Call, IdempotencyKey, OwnBody, needs
+from sendonce_functions.api.emails import EXAMPLE_EMAIL_ID
+from sendonce_functions.api.resolver import HttpEvent, Resource
+from sendonce_functions.http import JSON
+from sendonce_functions.inputs.emails import MailInput, Purpose
+from sendonce_functions.inputs.fields import OneMailbox, Time
+from sendonce_functions.inputs.parsing import FieldError, validated
 
 MAX_BATCH = 100
 _NAMES = {
@@ -27,6 +34,73 @@ _NAMES = {
     "too_large": "validation_error",
     "unavailable": "application_error",
 }
+_EXAMPLE = {
+    "from": "Fern Shop <hello@fern.example>",
+    "to": ["mo@buyer.example"],
+    "subject": "Your order has shipped",
+    "html": "<p>It is on its way.</p>",
+}
+# Mail headers that set our own fields, and are not sent on.
+HEADERS = {
+    "intent": "X-Sendonce-Intent",
+    "type": "X-Sendonce-Type",
+    "order_id": "X-Sendonce-Order-Id",
+    "support_message_id": "X-Sendonce-Support-Message-Id",
+}
+
+
+class ResendEmail(MailInput):
+    sender: Annotated[OneMailbox, Field(alias="from")]
+    scheduled_at: Time | None = None
+
+    examples = {"With an intent": {**_EXAMPLE, "headers": {"X-Sendonce-Intent": "order.shipped/9912"}}}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_hosted_at_resend(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        hosted = {"template": "Resend's hosted templates", "topic_id": "Resend's topics"}
+        for name, what in hosted.items():
+            if value.get(name) is not None:
+                raise FieldError(name, f"Sendonce does not support {what}")
+        return {name: given for name, given in value.items() if name not in hosted}
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        self.require_own_content()
+        return self
+
+    def send(self) -> Send:
+        return replace(self._purpose().applied_to(self.mail()), sender=self.sender, send_at=self.scheduled_at)
+
+    def _purpose(self) -> Purpose:
+        fields = {header.lower(): field for field, header in HEADERS.items()}
+        given: dict[str, Any] = {}
+        for name, value in (self.headers or {}).items():
+            if name.lower() in fields:
+                given[fields[name.lower()]] = value.strip()
+            elif name.lower().startswith("x-sendonce-"):
+                raise invalid(f"headers.{name}", f"is not known; use {', '.join(HEADERS.values())}")
+        if "intent" in given:
+            event_type, slash, entity_id = given["intent"].partition("/")
+            if not slash:
+                raise invalid(f"headers.{HEADERS['intent']}", "must look like order.receipt/9912")
+            given["intent"] = {"event_type": event_type.strip(), "entity_id": entity_id.strip()}
+        try:
+            return validated(Purpose, given)
+        except Rejected as error:
+            raise in_resend_terms(error) from None
+
+
+def in_resend_terms(error: Rejected) -> Rejected:
+    """The error with the names that the caller used."""
+    names = {field: f"headers.{header}" for field, header in HEADERS.items()} | {"send_at": "scheduled_at"}
+    if error.status != 400:
+        return error
+    return invalid_fields(
+        [(names.get(field.partition(".")[0], field), cause) for field, cause in error.fields]
+    )
 
 
 class ResendError(TypedDict):
@@ -72,35 +146,51 @@ ResendRecord = TypedDict(
 )
 
 
-def resend_error(error: Rejected) -> Response:
+def resend_error(error: Rejected) -> Response[ResendError]:
     status, name = error.status, _NAMES.get(error.code, error.code)
     if status == 400 and error.fields[0][0] == "Idempotency-Key":
         name = "invalid_idempotency_key"
     elif status == 400:
         error, status = in_resend_terms(error), 422
         name = "missing_required_field" if error.fields[0][1].endswith("is required") else name
-    return json_response(ResendError(statusCode=status, name=name, message=error.message), status)
+    return Response(status, JSON, ResendError(statusCode=status, name=name, message=error.message))
 
 
-@route("POST", "/emails", "send", errors=resend_error)
-def resend_send(call: Call, body: ResendEmail) -> Accepted:
+router = Resource(resend_error, id=EXAMPLE_EMAIL_ID)
+Batch = Annotated[
+    HttpEvent, OwnBody(list[ResendEmail], {"Two emails": [_EXAMPLE, {**_EXAMPLE, "to": "li@buyer.example"}]})
+]
+BatchValidation = Annotated[
+    str,
+    WithJsonSchema({"type": "string", "enum": ["strict", "permissive"]}),
+    Header(description="Whether one bad email refuses all"),
+]
+
+
+@router.post("/emails", security=needs("send"))
+def resend_send(call: Call, body: ResendEmail, idempotency_key: IdempotencyKey = None) -> Accepted:
     """Queue an email. If another email holds its intent, the id is that one's."""
-    return {"id": queue_email(call.rt, call.store, body.send(), call.idempotency).email_id}
+    return {"id": queue_email(call.rt, call.store, body.send(), call.idempotency(idempotency_key)).email_id}
 
 
-@route("POST", "/emails/batch", "send", json_body=list[ResendEmail], errors=resend_error)
-def resend_send_batch(call: Call) -> BatchAnswer:
+@router.post("/emails/batch", security=needs("send"))
+def resend_send_batch(
+    call: Call,
+    batch: Batch,
+    idempotency_key: IdempotencyKey = None,
+    x_batch_validation: BatchValidation = "strict",
+) -> BatchAnswer:
     """Queue up to 100 emails. One bad email refuses all, unless `x-batch-validation` is `permissive`."""
-    mode = (call.header("x-batch-validation") or "strict").lower()
+    mode = (x_batch_validation or "strict").lower()
     if mode not in ("strict", "permissive"):
         raise invalid("x-batch-validation", "must be strict or permissive")
     strict = mode == "strict"
-    sends, errors = _read_batch(call.json)
+    sends, errors = _read_batch(batch.json_body)
     if strict and errors:
         _refuse_batch(*next(iter(errors.items())))
     try:
         answers = queue_emails(
-            call.rt, call.store, list(sends.values()), call.idempotency, all_or_none=strict
+            call.rt, call.store, list(sends.values()), call.idempotency(idempotency_key), all_or_none=strict
         )
     except SendRejected as rejected:
         _refuse_batch(rejected.index, rejected)
@@ -140,10 +230,10 @@ def _refuse_batch(index: int, error: Rejected) -> NoReturn:
     )
 
 
-@route("GET", "/emails/{id}", "send", "email", errors=resend_error)
+@router.get("/emails/<id>", security=needs("send", "email"))
 def resend_get(call: Call, id: str) -> ResendRecord:
     """Get an email's status. Its addresses are shown only to a key that may read history."""
-    email = get_record(call.rt, Email.key_for(call.store.store_id, id))
+    email = get_record(call.rt, Email.key_for(call.store_id, id))
     shown = email if call.key.allows("email") else email.but(to=(), cc=(), bcc=(), sending_address_id=None)
     address = call.store.address(shown.sending_address_id)
     return {
@@ -166,13 +256,13 @@ def resend_get(call: Call, id: str) -> ResendRecord:
     }
 
 
-@route("POST", "/emails/{id}/cancel", "send", errors=resend_error)
+@router.post("/emails/<id>/cancel", security=needs("send"))
 def resend_cancel(call: Call, id: str) -> ResendError:
     """Always refused: nothing cancels an email."""
     raise invalid("cancel", "Sendonce does not cancel an email once it is queued")
 
 
-@route("PATCH", "/emails/{id}", "send", errors=resend_error)
+@router.patch("/emails/<id>", security=needs("send"))
 def resend_update(call: Call, id: str) -> ResendError:
     """Always refused: nothing edits an email."""
     raise invalid("update", "Sendonce does not change or reschedule an email once it is queued")

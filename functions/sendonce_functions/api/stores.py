@@ -7,10 +7,13 @@ from pydantic import AfterValidator, Field
 from sendonce_core.presentation import wire
 from sendonce_core.rules.errors import forbidden
 from sendonce_core.stores import manage
-from sendonce_functions.api.routing import ANY_KEY, STORE_PATH, Call, PageQuery, listed, route
+from sendonce_functions.api.calls import ANY_KEY, Call, Paging, listed, needs
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Language, Line, Name
 from sendonce_functions.inputs.parsing import Input, shaped
 
+EXAMPLE_STORE_ID = "0b9c6f1e-52d4-4c7a-9a57-3f1d8e2b6c40"
+router = Resource()
 _UUID_4 = r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-4[0-9a-fA-F]{3}-[89abAB][0-9a-fA-F]{3}-[0-9a-fA-F]{12}"
 
 
@@ -27,6 +30,8 @@ class NewStore(Input):
     name: Name
     default_language: Language = "en"
 
+    examples = {"A store": {"id": EXAMPLE_STORE_ID, "name": "Fern Shop", "default_language": "en"}}
+
 
 class StoreChanges(Input):
     # The defaults are never used: only the fields that a request names are changed.
@@ -35,30 +40,37 @@ class StoreChanges(Input):
     status: Literal["active", "closing"] = "active"
     plan_access: bool = True
 
+    examples = {
+        "Rename": {"name": "Fern & Moss", "default_language": "de"},
+        "Close": {"status": "closing", "plan_access": False},
+    }
+
 
 class Reason(Input):
     reason: Line | None = None
 
+    examples = {"With a reason": {"reason": "Checking a template"}}
 
-@route("POST", "/v1/stores", "platform", status=201)
+
+@router.post("/v1/stores", security=needs("platform"), status_code=201)
 def create_store(call: Call, body: NewStore) -> wire.Store:
     """Create a store."""
     return manage.shown(manage.create(call.rt, body.id, body.name, body.default_language))
 
 
-@route("GET", "/v1/stores", "platform")
-def list_stores(call: Call, query: PageQuery) -> wire.Page[wire.Store]:
+@router.get("/v1/stores", security=needs("platform"))
+def list_stores(call: Call, paging: Paging) -> wire.Page[wire.Store]:
     """List stores."""
-    return listed(manage.page(call.rt, call.page_request(query)), manage.shown)
+    return listed(manage.page(call.rt, call.page_request(paging)), manage.shown)
 
 
-@route("GET", STORE_PATH, *ANY_KEY)
+@router.get("", security=ANY_KEY)
 def get_store(call: Call) -> wire.Store:
     """Get a store."""
     return manage.shown(call.store)
 
 
-@route("PATCH", STORE_PATH, "admin")
+@router.patch("", security=needs("admin"))
 def update_store(call: Call, body: StoreChanges) -> wire.Store:
     """Change a store. Only a platform key may set `status` or `plan_access`."""
     if body.model_fields_set & {"status", "plan_access"} and not call.key.is_platform:
@@ -69,13 +81,13 @@ def update_store(call: Call, body: StoreChanges) -> wire.Store:
     return manage.shown(manage.update(call.rt, call.store, **changes))
 
 
-@route("POST", "email-sending/pause", "admin")
+@router.post("email-sending/pause", security=needs("admin"))
 def pause_email(call: Call, body: Reason) -> wire.Store:
     """Make the store's email wait. Webhook posts go on."""
     return manage.shown(manage.pause(call.rt, call.store, body.reason or "", call.key.is_platform))
 
 
-@route("POST", "email-sending/allow", "admin")
+@router.post("email-sending/allow", security=needs("admin"))
 def allow_email(call: Call, body: Reason) -> wire.Store:
     """Lift a pause. Only a platform key can lift one that the platform set."""
     return manage.shown(manage.allow(call.rt, call.store, call.key.is_platform))

@@ -12,11 +12,13 @@ from sendonce_core.rules.records.outgoing import EmailType
 from sendonce_core.setup_rows import position
 from sendonce_core.templates import manage
 from sendonce_core.templates.texts import Text, Texts
-from sendonce_functions.api.emails import queued
-from sendonce_functions.api.routing import Call, PageQuery, deleted, route
-from sendonce_functions.inputs.fields import Data, Id, Language, SomeMailboxes
+from sendonce_functions.api.calls import Call, IdempotencyKey, Paging, deleted, needs
+from sendonce_functions.api.emails import Queued, queued
+from sendonce_functions.api.resolver import Resource
+from sendonce_functions.inputs.fields import EXAMPLE_DATA, Data, Id, Language, SomeMailboxes
 from sendonce_functions.inputs.parsing import FieldError, Input
 
+router = Resource(id="receipt")
 # Lambda cannot answer with more than 6 MB, and escaping can double a template.
 _FULL_PAGE_BYTES = 1_000_000
 _Source = Annotated[str, StringConstraints(max_length=500_000)]
@@ -43,11 +45,27 @@ class NewTemplate(Input):
     content: Content
     fallback_language: Language | None = None
 
+    examples = {
+        "In two languages": {
+            "id": "receipt",
+            "key": "receipt",
+            "content": {
+                "en": {"subject": "Order {{ order.number }}", "html": "<p>Thank you.</p>"},
+                "de": {"subject": "Bestellung {{ order.number }}", "html": "<p>Danke.</p>", "text": "Danke."},
+            },
+            "fallback_language": "en",
+        }
+    }
+
 
 class TemplateChanges(Input):
     key: Id = ""
     content: Content = {}
     fallback_language: Language | None = None
+
+    examples = {
+        "Replace its texts": {"content": {"en": {"subject": "Receipt {{ order.number }}", "text": "Thanks."}}}
+    }
 
 
 class Filling(Input):
@@ -60,17 +78,21 @@ class PreviewInput(Filling):
         Content, Field(description="Unsaved texts, to preview in place of the saved ones")
     ] = {}
 
+    examples = {"In German": {"language": "de", "data": EXAMPLE_DATA}}
+
 
 class TestInput(Filling):
     to: SomeMailboxes
     sending_address_id: Id | None = None
+
+    examples = {"To yourself": {"to": "kim@fern.example", "language": "de", "data": EXAMPLE_DATA}}
 
 
 def _texts(content: dict[str, TextInput]) -> Texts:
     return {language: Text(**dict(text)) for language, text in content.items()}
 
 
-@route("POST", "email-templates", "compose", status=201)
+@router.post("email-templates", security=needs("compose"), status_code=201)
 def create_template(call: Call, body: NewTemplate) -> wire.EmailTemplate:
     """Save a template. A syntax error is refused, with its line."""
     template = manage.create(
@@ -79,10 +101,10 @@ def create_template(call: Call, body: NewTemplate) -> wire.EmailTemplate:
     return manage.shown(call.rt, call.store, template)
 
 
-@route("GET", "email-templates", "compose")
-def list_templates(call: Call, query: PageQuery) -> wire.Page[wire.EmailTemplate]:
+@router.get("email-templates", security=needs("compose"))
+def list_templates(call: Call, paging: Paging) -> wire.Page[wire.EmailTemplate]:
     """List templates. A page of large ones may be short."""
-    request = call.page_request(query)
+    request = call.page_request(paging)
     page = page_of(call.store.templates, position, request)
     items: list[wire.EmailTemplate] = []
     size = 0
@@ -94,13 +116,13 @@ def list_templates(call: Call, query: PageQuery) -> wire.Page[wire.EmailTemplate
     return {"items": items, "cursor": page.cursor}
 
 
-@route("GET", "email-templates/{id}", "compose")
+@router.get("email-templates/<id>", security=needs("compose"))
 def get_template(call: Call, id: str) -> wire.EmailTemplate:
     """Get a template, by id or key."""
     return manage.shown(call.rt, call.store, manage.get(call.store, id))
 
 
-@route("PATCH", "email-templates/{id}", "compose")
+@router.patch("email-templates/<id>", security=needs("compose"))
 def update_template(call: Call, id: str, body: TemplateChanges) -> wire.EmailTemplate:
     """Change a template. `content` replaces all its languages. Emails that are queued keep their text."""
     old = manage.get(call.store, id)
@@ -108,7 +130,7 @@ def update_template(call: Call, id: str, body: TemplateChanges) -> wire.EmailTem
     return manage.shown(call.rt, call.store, template)
 
 
-@route("DELETE", "email-templates/{id}", "compose")
+@router.delete("email-templates/<id>", security=needs("compose"))
 def delete_template(call: Call, id: str) -> wire.Deleted:
     """Delete a template."""
     template = manage.get(call.store, id)
@@ -116,15 +138,15 @@ def delete_template(call: Call, id: str) -> wire.Deleted:
     return deleted(template.id)
 
 
-@route("POST", "email-templates/{id}/preview", "compose")
+@router.post("email-templates/<id>/preview", security=needs("compose"))
 def preview_template(call: Call, id: str, body: PreviewInput) -> wire.Preview:
     """Render a template without sending it."""
     template = manage.get(call.store, id)
     return manage.preview(call.rt, call.store, template, _texts(body.content), body.language, body.data or {})
 
 
-@route("POST", "email-templates/{id}/test", "compose", status=202)
-def test_template(call: Call, id: str, body: TestInput) -> wire.QueuedEmail | wire.CleanedUpEmail:
+@router.post("email-templates/<id>/test", security=needs("compose"), status_code=202)
+def test_template(call: Call, id: str, body: TestInput, idempotency_key: IdempotencyKey = None) -> Queued:  # noqa: PT028
     """Send a template as a `template_test` email."""
     send = Send(
         to=body.to,
@@ -134,4 +156,4 @@ def test_template(call: Call, id: str, body: TestInput) -> wire.QueuedEmail | wi
         data=body.data or {},
         sending_address_id=body.sending_address_id,
     )
-    return queued(call, send)
+    return queued(call, send, idempotency_key)

@@ -12,10 +12,13 @@ from sendonce_core.setup_rows import position
 from sendonce_core.webhooks import manage
 from sendonce_core.webhooks.replay import request_replay
 from sendonce_core.webhooks.signing import RESERVED_HEADERS
-from sendonce_functions.api.routing import Call, PageQuery, deleted, listed, route
+from sendonce_functions.api.calls import Call, Paging, deleted, listed, needs
+from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.events import EVENT_NAME
 from sendonce_functions.inputs.fields import Headers, Id, Items, SigningSecret, Time
 from sendonce_functions.inputs.parsing import Input, shaped
+
+router = Resource(id="warehouse")
 
 
 def _sendable(headers: dict[str, str]) -> dict[str, str]:
@@ -67,70 +70,87 @@ class NewWebhook(WebhookFields):
     url: Url
     events: Patterns
 
+    examples = {
+        "Every order event": {
+            "id": "warehouse",
+            "url": "https://warehouse.fern.example/events",
+            "events": ["order.*"],
+            "headers": {"X-Shop": "fern"},
+            "status": "active",
+        }
+    }
+
 
 class WebhookChanges(WebhookFields):
     url: Url = ""
     events: Patterns = []
 
+    examples = {"Add bounces": {"events": ["order.*", "email.bounced"]}}
+
 
 class Rotation(Input):
     secret: Secret | None = None
 
+    examples = {"To a random secret": {}}
+
 
 class ReplayInput(Input):
     since: Annotated[Time, Field(description="Replays the posts that were made from this time on")]
+
+    examples = {"After an outage": {"since": "2026-03-01T08:00:00Z"}}
 
 
 def _webhook(call: Call, id: str) -> Webhook:
     return manage.get(manage.of(call.rt, call.store), id)
 
 
-@route("POST", "webhooks", "admin", status=201)
+@router.post("webhooks", security=needs("admin"), status_code=201)
 def create_webhook(call: Call, body: NewWebhook) -> wire.Webhook:
     """Create a webhook. This answer is the only one that holds its secret."""
     return manage.create(call.rt, call.store, body.id, **{"secret": None, "headers": {}, **body.stored()})
 
 
-@route("GET", "webhooks", "admin")
-def list_webhooks(call: Call, query: PageQuery) -> wire.Page[wire.Webhook]:
+@router.get("webhooks", security=needs("admin"))
+def list_webhooks(call: Call, paging: Paging) -> wire.Page[wire.Webhook]:
     """List webhooks."""
     return listed(
-        page_of(manage.of(call.rt, call.store).items, position, call.page_request(query)), manage.shown
+        page_of(manage.of(call.rt, call.store).items, position, call.page_request(paging)),
+        manage.shown,
     )
 
 
-@route("GET", "webhooks/{id}", "admin")
+@router.get("webhooks/<id>", security=needs("admin"))
 def get_webhook(call: Call, id: str) -> wire.Webhook:
     """Get a webhook. Its secret and its headers' values are never read back."""
     return manage.shown(_webhook(call, id))
 
 
-@route("PATCH", "webhooks/{id}", "admin")
+@router.patch("webhooks/<id>", security=needs("admin"))
 def update_webhook(call: Call, id: str, body: WebhookChanges) -> wire.Webhook:
     """Change a webhook. Open posts use the change from their next try."""
     return manage.shown(manage.update(call.rt, call.store, id, **body.stored()))
 
 
-@route("DELETE", "webhooks/{id}", "admin")
+@router.delete("webhooks/<id>", security=needs("admin"))
 def delete_webhook(call: Call, id: str) -> wire.Deleted:
     """Delete a webhook. Its open posts end at their next try."""
     manage.delete(call.rt, call.store, id)
     return deleted(id)
 
 
-@route("POST", "webhooks/{id}/rotate-secret", "admin")
+@router.post("webhooks/<id>/rotate-secret", security=needs("admin"))
 def rotate_webhook_secret(call: Call, id: str, body: Rotation) -> wire.Webhook:
     """Make a new secret. The old one signs too for 24 hours."""
     return manage.rotate_secret(call.rt, call.store, id, body.secret)
 
 
-@route("POST", "webhooks/{id}/test", "admin", status=202)
+@router.post("webhooks/<id>/test", security=needs("admin"), status_code=202)
 def test_webhook(call: Call, id: str) -> wire.OutgoingWebhook:
     """Post a `webhook.test` event to this webhook."""
     return views.post(manage.send_test(call.rt, call.store, _webhook(call, id)))
 
 
-@route("POST", "webhooks/{id}/replay", "admin", status=202)
+@router.post("webhooks/<id>/replay", security=needs("admin"), status_code=202)
 def replay_webhook(call: Call, id: str, body: ReplayInput) -> wire.Replay:
     """Make one new post for each unacknowledged one. Safe to repeat."""
     request_replay(call.rt, call.store, _webhook(call, id), min(body.since, call.rt.clock.now() + 1))

@@ -1,4 +1,4 @@
-"""A send, and the parts of it that Resend's format shares."""
+"""The parts of a send that our format and Resend's share."""
 
 import base64
 import binascii
@@ -14,17 +14,13 @@ from sendonce_core.rules.message import Attachment, Tag
 from sendonce_core.rules.records.outgoing import EmailType, IntentName
 from sendonce_core.rules.reports import TAG_NAME
 from sendonce_functions.inputs.fields import (
-    Data,
     Headers,
-    Id,
     Items,
-    Language,
     Line,
     Mailboxes,
     Name,
     Reference,
     SomeMailboxes,
-    Time,
 )
 from sendonce_functions.inputs.parsing import FieldError, Input, shaped
 
@@ -54,7 +50,9 @@ def _as_base64(value: object) -> str:
 _Content = Annotated[
     str,
     PlainValidator(_as_base64),
-    WithJsonSchema({"type": ["string", "array", "object"], "examples": ["aGk="]}),
+    WithJsonSchema(
+        {"anyOf": [{"type": kind} for kind in ("string", "array", "object")], "examples": ["aGk="]}
+    ),
 ]
 
 
@@ -150,34 +148,4 @@ class Purpose(Input):
             intent_lifetime=intent.expires_in * SECOND if intent and intent.expires_in else None,
             order_id=self.order_id,
             support_message_id=self.support_message_id,
-        )
-
-
-class SendInput(MailInput, Purpose):
-    template: Id | None = None
-    language: Language | None = None
-    data: Data | None = None
-    sending_address_id: Id | None = None
-    send_at: Time | None = None
-    send_before: Time | None = None
-
-    @model_validator(mode="after")
-    def _one_source_of_content(self) -> Self:
-        if self.template is None:
-            self.require_own_content()
-            if self.data:
-                raise FieldError("data", "is used only with a template")
-        elif given := [name for name in ("subject", "html", "text") if getattr(self, name) is not None]:
-            raise FieldError(given[0], "cannot be given together with a template")
-        return self
-
-    def send(self) -> Send:
-        return replace(
-            self.applied_to(self.mail()),
-            template=self.template,
-            language=self.language,
-            data=self.data or {},
-            sending_address_id=self.sending_address_id,
-            send_at=self.send_at,
-            send_before=self.send_before,
         )

@@ -13,6 +13,7 @@ from sendonce_core.rules.records.webhooks import OWN_EVENTS, Webhooks
 from sendonce_core.runtime import Runtime
 from sendonce_core.webhooks.create_posts import Event
 from sendonce_functions.inputs.fields import (
+    EXAMPLE_DATA,
     Data,
     Id,
     Items,
@@ -47,6 +48,16 @@ class EventInput(Input):
     data: Data = Field(default_factory=dict)
     order_id: Reference | None = None
     emails: Annotated[Items[EventEmailInput], Field(max_length=MAX_EMAILS)] | None = None
+
+    examples = {
+        "A paid order and its receipt": {
+            "id": "order-9912-paid",
+            "type": "order.paid",
+            "order_id": "9912",
+            "data": EXAMPLE_DATA,
+            "emails": [{"template": "receipt", "to": "mo@buyer.example", "language": "de"}],
+        }
+    }
 
     @property
     def email_count(self) -> int:

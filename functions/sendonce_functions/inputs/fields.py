@@ -171,5 +171,6 @@ SigningSecret = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=256), AfterValidator(_signing_secret)
 ]
 Data = dict[str, Any]
+EXAMPLE_DATA = {"order": {"number": 9912}}
 # A list that stops at its first bad item, so that a long one is refused as quickly as a short one.
 Items = Annotated[list[T], Field(fail_fast=True)]

@@ -1,14 +1,15 @@
 """From a request's bytes to a checked model."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from sendonce_core.rules.errors import invalid, invalid_fields, too_large
+from sendonce_core.rules.errors import Rejected, invalid, invalid_fields, too_large
 
 MAX_DEPTH = 32
 # Two bytes of JSON can make a list of 88 bytes, so a request's size alone does not bound its memory.
@@ -25,12 +26,19 @@ _MESSAGES = {
     "extra_forbidden": "is not a known field",
     "missing": "is required",
     "model_type": "must be a JSON object",
+    "model_attributes_type": "must be a JSON object",
 }
 
 
 class Input(BaseModel):
     # Built on first use: a cold start pays only for the route that it serves.
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, hide_input_in_errors=True)
+    # For the OpenAPI document, by title. They tell of one shop, so their records fit one another.
+    examples: ClassVar[dict[str, Any]] = {}
+
+    def __repr__(self) -> str:
+        # Powertools formats each route's arguments for a debug line, whether or not it is logged.
+        return type(self).__name__
 
     @model_validator(mode="before")
     @classmethod
@@ -41,12 +49,6 @@ class Input(BaseModel):
     def given(self, *but: str) -> dict[str, Any]:
         """The fields that the caller named."""
         return {name: getattr(self, name) for name in self.model_fields_set if name not in but}
-
-
-class Query(Input):
-    """Query strings hold only text."""
-
-    model_config = ConfigDict(strict=False)
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -88,8 +90,11 @@ def validated(model: type[M], value: object) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        details = error.errors(include_url=False, include_input=False)[:MAX_ERRORS]
-        raise invalid_fields([_field_error(detail) for detail in details]) from None
+        raise refusal(error.errors(include_url=False, include_input=False)) from None
+
+
+def refusal(details: Sequence[ErrorDetails]) -> Rejected:
+    return invalid_fields([_field_error(detail) for detail in details[:MAX_ERRORS]])
 
 
 def _field_error(detail: ErrorDetails) -> tuple[str, str]:
@@ -98,7 +103,9 @@ def _field_error(detail: ErrorDetails) -> tuple[str, str]:
     cause = context.get("error") or _PATTERNS_IN_WORDS.get(context.get("pattern", ""))
     if isinstance(cause, FieldError):
         field = f"{field}.{cause.field}".lstrip(".")
-    return field or "body", _MESSAGES.get(detail["type"]) or str(cause or detail["msg"])
+    # Powertools takes a body of `null` for a missing one.
+    kind = "model_type" if not field and detail["type"] == "missing" else detail["type"]
+    return field or "body", _MESSAGES.get(kind) or str(cause or detail["msg"])
 
 
 class FieldError(ValueError):

@@ -3,17 +3,35 @@
 import json
 import sys
 import traceback
-from typing import Literal
+from collections.abc import Callable
+from contextvars import copy_context
+from functools import wraps
+from typing import Any, Literal, TypeVar
 
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from sendonce_core.rules.errors import SendonceError
 
+T = TypeVar("T")
+
 NAMESPACE = "Sendonce"
 Metric = Literal["AccountHeld", "MaybeSent", "OverdueWork", "ReportAfterNotSent"]
 
 log = Logger(service="sendonce", location=None)
+
+
+def logs_lambda_context(handler: Callable[[Any, Any], T]) -> Callable[[Any, Any], T]:
+    """Like `Logger.inject_lambda_context`, whose keys invocations that run at once would share."""
+    cold_starts = iter([True])
+
+    def invoke(event: Any, context: Any) -> T:
+        log.thread_safe_append_keys(
+            function_request_id=context.aws_request_id, cold_start=next(cold_starts, False)
+        )
+        return handler(event, context)
+
+    return wraps(handler)(lambda event, context: copy_context().run(invoke, event, context))
 
 
 def count(deployment_id: str, metric: Metric, value: int = 1) -> None:
