@@ -7,14 +7,13 @@ import requests
 from botocore import xform_name
 from requests.adapters import HTTPAdapter
 
-from sendonce_core.aws.clients import Clients, Session
+from sendonce_core.aws.clients import Clients
 
 
 @cache
 def _client(service: str) -> Any:
     # Set up as the handlers' clients are, so that no tuning counts on one side only.
-    clients = Clients(Session())
-    return clients.dynamodb().client if service == "dynamodb" else clients[service]
+    return Clients()[service]
 
 
 _http = HTTPAdapter()

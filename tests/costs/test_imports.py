@@ -10,3 +10,11 @@ def test_intake_starts_without_the_template_libraries():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
 
     assert {"liquid", "babel", "pydantic"} & set(loaded.stdout.split()) == {"pydantic"}
+
+
+def test_a_sender_starts_without_boto3_and_with_the_collector_on():
+    program = "import gc, sys, sendonce_functions.send_email; print('boto3' in sys.modules, gc.isenabled())"
+
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+
+    assert loaded.stdout.split() == ["False", "True"]

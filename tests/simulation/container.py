@@ -138,13 +138,10 @@ def _unheard(effect):
 
 
 class _Client:
-    """As much of a botocore client as the core and pynamodb use. A real one would triple the run's time."""
-
-    _request_signer = None
-    meta = SimpleNamespace(events=SimpleNamespace(register_first=lambda *_: None))
+    """As much of a botocore client as the core uses. A real one would triple the run's time."""
 
     def __init__(self, call):
-        self._make_api_call = call
+        self._call = call
 
     def __getattr__(self, method):
-        return lambda **params: self._make_api_call(method.title().replace("_", ""), params)
+        return lambda **params: self._call(method.title().replace("_", ""), params)

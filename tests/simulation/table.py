@@ -2,11 +2,12 @@
 
 import operator
 import re
-from bisect import bisect_left, insort
-from collections import defaultdict
 from functools import cache
+from itertools import islice
 
 from botocore.exceptions import ClientError
+
+from sendonce.local.aws.indexes import Indexes, comparable
 
 MAX_ITEM_BYTES = 400 * 1024
 _COMPARE = {"=": operator.eq, "<=": operator.le}
@@ -25,12 +26,7 @@ class MemoryTable:
         self.propagate = lambda key, change: change()
         self.on_write = lambda item: None
         self._name = name
-        self._schemas = {
-            index["IndexName"]: tuple(key["AttributeName"] for key in index["KeySchema"])
-            for index in properties["GlobalSecondaryIndexes"]
-        }
-        # By index and partition, the sorted entries (position, pk, sk). The table itself is the index None.
-        self._entries = defaultdict(lambda: defaultdict(list))
+        self._indexes = Indexes(properties)
 
     def __call__(self, operation, params):
         return {
@@ -43,11 +39,11 @@ class MemoryTable:
         }[operation](params)
 
     def lowest(self, index):
-        return min((entries[0][0] for entries in self._entries[index].values() if entries), default=None)
+        return min((entries[0][0] for entries in self._indexes.partitions[index].values()), default=None)
 
     def delete_expired(self, now):
         for key, item in list(self.items.items()):
-            if "ttl" in item and _value(item["ttl"]) * 1000 <= now:
+            if "ttl" in item and comparable(item["ttl"]) * 1000 <= now:
                 self._store(key, None)
 
     def _get(self, params):
@@ -81,25 +77,20 @@ class MemoryTable:
 
     def _query(self, params):
         index, values = params.get("IndexName"), params["ExpressionAttributeValues"]
-        _, name, low, high = _KEY_CONDITION.fullmatch(params["KeyConditionExpression"].strip("()")).groups()
-        hash_name, sort_name = self._schemas[index] if index else ("pk", "sk")
-        entries = self._entries[index][_value(values[name])]
-        if low:
-            low, high = _value(values[low]), _value(values[high])
-            if low > high:
-                raise aws_error("ValidationException")
-            entries = entries[bisect_left(entries, (low,)) : bisect_left(entries, (high, "\uffff"))]
-        forward = params.get("ScanIndexForward", True)
-        if start := params.get("ExclusiveStartKey"):
-            last = (_value(start[sort_name]), *_key(start))
-            entries = [entry for entry in entries if entry != last and (entry > last) == forward]
+        _, *names = _KEY_CONDITION.fullmatch(params["KeyConditionExpression"].strip("()")).groups()
+        wanted = [comparable(values[name]) for name in names if name]
+        if wanted[1:] and wanted[1] > wanted[2]:
+            raise aws_error("ValidationException")
+        start, forward = params.get("ExclusiveStartKey"), params.get("ScanIndexForward", True)
+        entries = self._indexes.query(index, wanted, "BETWEEN" if wanted[1:] else None, start, forward)
         limit = params.get("Limit")
-        page = (entries if forward else entries[::-1])[:limit]
+        page = list(islice(entries, limit))
+        hash_name, sort_name = self._indexes.key_names[index]
         keys = [
-            {hash_name: values[name], sort_name: _typed(position), "pk": {"S": pk}, "sk": {"S": sk}}
+            {hash_name: values[names[0]], sort_name: _typed(position), "pk": {"S": pk}, "sk": {"S": sk}}
             for position, pk, sk in page
         ]
-        answer = {"Count": len(page)}
+        answer = {"Count": len(page), "ScannedCount": len(page)}
         if params.get("Select") != "COUNT":
             answer["Items"] = keys if index else [dict(self.items[entry[1:]]) for entry in page]
         if len(page) == limit:
@@ -115,7 +106,7 @@ class MemoryTable:
             if (
                 (not stored)
                 if absent
-                else stored and _COMPARE[comparison](_value(stored), _value(values[value]))
+                else stored and _COMPARE[comparison](comparable(stored), comparable(values[value]))
             ):
                 return
         raise aws_error("ConditionalCheckFailedException")
@@ -127,26 +118,12 @@ class MemoryTable:
         if item:
             self.items[key] = item = dict(item)
             self.on_write(item)
+        before, after = self._indexes.places(old), self._indexes.places(item)
+        # The first place is in the table itself, which does not lag.
         if bool(old) != bool(item):
-            row = [(None, key[0], key[1])]
-            self._move(key, row if old else [], row if item else [])
-        before, after = self._places(old), self._places(item)
-        if before != after:
-            self.propagate(key, lambda: self._move(key, before, after))
-
-    def _places(self, item):
-        return [
-            (index, _value(item[partition]), _value(item[sort]))
-            for index, (partition, sort) in self._schemas.items()
-            if item and partition in item and sort in item
-        ]
-
-    def _move(self, key, before, after):
-        for index, partition, position in before:
-            entries = self._entries[index][partition]
-            del entries[bisect_left(entries, (position, *key))]
-        for index, partition, position in after:
-            insort(self._entries[index][partition], (position, *key))
+            self._indexes.move(before[:1], after[:1])
+        if before[1:] != after[1:]:
+            self.propagate(key, lambda: self._indexes.move(before[1:], after[1:]))
 
 
 @cache
@@ -166,10 +143,6 @@ def _distinct(items, most):
 
 def _key(item):
     return item["pk"]["S"], item["sk"]["S"]
-
-
-def _value(attribute):
-    return attribute["S"] if "S" in attribute else int(attribute["N"])
 
 
 def _typed(value):

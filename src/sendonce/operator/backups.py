@@ -7,6 +7,7 @@ from typing import Any
 from sendonce.operator.deployed import Deployed
 from sendonce.operator.restoring import restore
 from sendonce_core.aws import layout
+from sendonce_core.aws.item import INDEXES, Item
 from sendonce_core.rules.durations import MINUTE, SECOND
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.stores import PLATFORM, Store
@@ -16,7 +17,7 @@ from sendonce_core.runtime import Runtime
 def restore_from_table(deployed: Deployed, backup: str, with_keys: bool) -> Counter[str]:
     rt, dynamodb = deployed.rt, deployed.aws.client("dynamodb")
 
-    def scan() -> Iterator[layout.Item]:
+    def scan() -> Iterator[layout.RawItem]:
         for page in dynamodb.get_paginator("scan").paginate(TableName=backup):
             yield from page["Items"]
 
@@ -60,8 +61,24 @@ def _require_same_platform(rt: Runtime, theirs: Store) -> None:
 
 def _recreate(dynamodb: Any, name: str) -> None:
     """An empty table in place of a deleted one. The stack refers to it by name, so it needs no change."""
+
+    def keys(partition: str, sort: str) -> list[dict[str, str]]:
+        return [{"AttributeName": partition, "KeyType": "HASH"}, {"AttributeName": sort, "KeyType": "RANGE"}]
+
+    # PynamoDB's `create_table` cannot protect the table from deletion.
     dynamodb.create_table(
-        **layout.table_schema(name), BillingMode="PAY_PER_REQUEST", DeletionProtectionEnabled=True
+        TableName=name,
+        KeySchema=keys("pk", "sk"),
+        AttributeDefinitions=[
+            {"AttributeName": key, "AttributeType": Item.get_attributes()[key].attr_type}
+            for key in sorted({"pk", "sk"}.union(*INDEXES.values()))
+        ],
+        GlobalSecondaryIndexes=[
+            {"IndexName": index, "KeySchema": keys(*pair), "Projection": {"ProjectionType": "KEYS_ONLY"}}
+            for index, pair in INDEXES.items()
+        ],
+        BillingMode="PAY_PER_REQUEST",
+        DeletionProtectionEnabled=True,
     )
     dynamodb.get_waiter("table_exists").wait(TableName=name)
     dynamodb.update_time_to_live(

@@ -35,7 +35,7 @@ _PASSES: tuple[Callable[[Row], bool], ...] = (
 _NEVER_RESTORED = (BroadcastRecipient, BroadcastContent, Replay)
 
 
-def restore(rt: Runtime, scan: Callable[[], Iterable[layout.Item]], with_keys: bool) -> Counter[str]:
+def restore(rt: Runtime, scan: Callable[[], Iterable[layout.RawItem]], with_keys: bool) -> Counter[str]:
     """Gives how many rows of each kind came back. Safe to repeat."""
     restored: Counter[str] = Counter()
     for belongs in _PASSES:

@@ -8,6 +8,7 @@ import pytest
 import time_machine
 
 from sendonce_core.aws import layout
+from sendonce_core.aws.item import Item
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.sweeping import Minute
@@ -72,7 +73,8 @@ def test_row_means_what_it_meant_and_keeps_its_keys(sample):
     for stored in sample.rows:
         row = layout.from_item(stored.as_item)
         assert includes(meaning(row), stored.meaning), (meaning(row), stored.meaning)
-        assert layout.to_item(row, sample.due_shards) | {"doc": None} == stored.as_item | {"doc": None}
+        written = layout.to_model(row, Item, sample.due_shards).serialize()
+        assert written | {"doc": None} == stored.as_item | {"doc": None}
 
 
 def test_row_of_a_later_format_is_refused_not_misread(sample):

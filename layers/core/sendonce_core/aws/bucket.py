@@ -11,10 +11,8 @@ class Bucket:
         self._clients["s3"].put_object(Bucket=self._name, Key=f"{store_id}/{blob}", Body=sealed)
 
     def get(self, store_id: str, blob: str) -> bytes:
-        sealed: bytes = (
-            self._clients["s3"].get_object(Bucket=self._name, Key=f"{store_id}/{blob}")["Body"].read()
-        )
-        return sealed
+        answer = self._clients["s3"].get_object(Bucket=self._name, Key=f"{store_id}/{blob}")
+        return bytes(answer["Body"].read())
 
     def delete(self, store_id: str, blob: str) -> None:
         self._clients["s3"].delete_object(Bucket=self._name, Key=f"{store_id}/{blob}")

@@ -1,20 +1,17 @@
 """AWS clients. Each is made on first use, because making one costs a cold start tens of milliseconds."""
 
 import threading
+from functools import cached_property
 from typing import Any
 
 import botocore.session
 from botocore.config import Config
 from botocore.httpsession import get_cert_path
-from pynamodb.connection import Connection
 
 from sendonce_core.net.tls import trusting
 
-# The defaults wait longer than a function lives.
-CONNECT_TIMEOUT_SECONDS = 2
-READ_TIMEOUT_SECONDS = 4
-ATTEMPTS = 4
-POOL_SIZE = 50
+# A sender needs these before its first send, and importing boto3 would add 7% to that cold start.
+_WITHOUT_BOTO3 = ("dynamodb", "kms")
 
 
 class Session(botocore.session.Session):
@@ -32,42 +29,16 @@ def _share_authorities(pool: Any, url: str, verify: Any) -> None:
         pool.conn_kw["ssl_context"] = trusting(str(get_cert_path(verify)))
 
 
-class _SharedSessionConnection(Connection):
-    """pynamodb would load botocore's data and credentials again, in a session for each thread."""
-
-    def __init__(self, session: botocore.session.Session) -> None:
-        super().__init__(
-            connect_timeout_seconds=CONNECT_TIMEOUT_SECONDS,
-            read_timeout_seconds=READ_TIMEOUT_SECONDS,
-            max_retry_attempts=ATTEMPTS - 1,
-            max_pool_connections=POOL_SIZE,
-        )
-        self._shared = session
-
-    @property
-    def session(self) -> botocore.session.Session:
-        return self._shared
-
-    def get_consumed_capacity_map(self, return_consumed_capacity: str) -> dict[str, str]:
-        """pynamodb asks for it in every call, only to write it to its debug log."""
-        return {}
-
-
 class Clients:
-    def __init__(self, session: botocore.session.Session) -> None:
-        self._session = session
+    """Given a `session`, it makes them all in place of boto3."""
+
+    def __init__(self, session: botocore.session.Session | None = None) -> None:
+        self._is_given, self._session = session is not None, session or Session()
         self._made: dict[str, Any] = {}
         # A session cannot make two clients at once.
         self._lock = threading.Lock()
 
-    def dynamodb(self) -> Connection:
-        connection: Connection = self._client("dynamodb")
-        return connection
-
     def __getitem__(self, service: str) -> Any:
-        return self._client(service)
-
-    def _client(self, service: str) -> Any:
         if service not in self._made:
             with self._lock:
                 if service not in self._made:
@@ -75,15 +46,20 @@ class Clients:
         return self._made[service]
 
     def _make(self, service: str) -> Any:
-        if service == "dynamodb":
-            connection = _SharedSessionConnection(self._session)
-            _ = connection.client
-            return connection
         config = Config(
-            connect_timeout=CONNECT_TIMEOUT_SECONDS,
-            read_timeout=READ_TIMEOUT_SECONDS,
-            retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
-            max_pool_connections=POOL_SIZE,
+            # The defaults wait longer than a function lives.
+            connect_timeout=2,
+            read_timeout=4,
+            retries={"mode": "standard", "total_max_attempts": 4},
+            max_pool_connections=50,
             parameter_validation=False,
         )
-        return self._session.create_client(service, config=config)
+        if self._is_given or service in _WITHOUT_BOTO3:
+            return self._session.create_client(service, config=config)
+        return self._boto3.client(service, config=config)
+
+    @cached_property
+    def _boto3(self) -> Any:
+        import boto3
+
+        return boto3.Session(botocore_session=self._session)

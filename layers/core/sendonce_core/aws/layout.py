@@ -1,8 +1,4 @@
-"""How a row is stored: its item, and the indexes that it is in.
-
-Format 1 keeps keys, index keys, the revision and sealed content as attributes, and the other fields as JSON
-in `doc`. Few attributes make an item small, and quick for botocore to read and write.
-"""
+"""How a row is stored: its item, and the indexes that it is in."""
 
 from functools import cache, lru_cache
 from typing import Any
@@ -10,6 +6,7 @@ from zlib import crc32
 
 import msgspec
 
+from sendonce_core.aws.item import INDEXES, Item
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.ids import digest
 from sendonce_core.rules.records.broadcasts import Broadcast, BroadcastContent, BroadcastRecipient
@@ -32,7 +29,8 @@ from sendonce_core.rules.rows import Key, Row, Work, age
 from sendonce_core.rules.states import TROUBLE, Status
 
 FORMAT = 1
-Item = dict[str, dict[str, Any]]
+# An item in DynamoDB's own notation.
+RawItem = dict[str, dict[str, Any]]
 
 KINDS: dict[str, type[Row]] = {
     kind.kind: kind
@@ -46,16 +44,7 @@ KINDS: dict[str, type[Row]] = {
 # Rows that are listed with a consistent read. What follows the slash in their id is the sort key.
 _GROUPED = (ApiKey, BroadcastRecipient, SupportSend)
 _ALONE = "-"
-
-# Each index's partition and sort attributes.
-INDEXES = {
-    "due": ("shard", "due"),
-    "lane": ("lane", "place"),
-    "by_store": ("store", "age"),
-    "by_party": ("party", "age"),
-    "by_ref": ("ref", "age"),
-    "trouble": ("trouble", "age"),
-}
+_decoder = cache(msgspec.json.Decoder)
 
 
 class Partition(msgspec.Struct, frozen=True):
@@ -114,27 +103,6 @@ def place_prefix(priority: Priority, status: Status) -> str:
     return f"{priority}{0 if status is Status.RETRYING else 1}"
 
 
-def table_schema(name: str) -> dict[str, Any]:
-    """The keys and indexes that `template.yaml` gives the table."""
-
-    def schema(partition: str, sort: str) -> list[dict[str, str]]:
-        return [{"AttributeName": partition, "KeyType": "HASH"}, {"AttributeName": sort, "KeyType": "RANGE"}]
-
-    attributes = {"pk", "sk", *(attribute for pair in INDEXES.values() for attribute in pair)}
-    return {
-        "TableName": name,
-        "KeySchema": schema("pk", "sk"),
-        "AttributeDefinitions": [
-            {"AttributeName": attribute, "AttributeType": "N" if attribute in INDEXES["due"] else "S"}
-            for attribute in sorted(attributes)
-        ],
-        "GlobalSecondaryIndexes": [
-            {"IndexName": index, "KeySchema": schema(*pair), "Projection": {"ProjectionType": "KEYS_ONLY"}}
-            for index, pair in INDEXES.items()
-        ],
-    }
-
-
 def primary_key(key: Key[Row]) -> tuple[str, str]:
     if key.type in _GROUPED:
         group, _, member = str(key).rpartition("/")
@@ -150,48 +118,49 @@ def parse_key(text: str) -> Key[Row]:
     return Key(KINDS[kind], store_id, id)
 
 
-def key_of(item: Item) -> Key[Row]:
-    partition, member = item["pk"]["S"], item["sk"]["S"]
+def key_at(partition: str, member: str) -> Key[Row]:
     return parse_key(partition if member == _ALONE else f"{partition}/{member}")
 
 
-def to_item(row: Row, due_shards: int) -> Item:
-    partition, member = primary_key(row.key)
+def key_of(item: RawItem) -> Key[Row]:
+    return key_at(item["pk"]["S"], item["sk"]["S"])
+
+
+def to_model(row: Row, model: type[Item], due_shards: int) -> Item:
     outside: dict[str, Any] = {"store_id": "", "id": "", "rev": "", "expires_at": None, "content": None}
-    item: Item = {"pk": {"S": partition}, "sk": {"S": member}, "v": {"N": str(FORMAT)}, "rev": {"S": row.rev}}
-    if row.content is not None:
-        item["sealed"] = {"B": row.content}
+    item = model(*primary_key(row.key), format=FORMAT, rev=row.rev, sealed=row.content, **_index_keys(row))
     if row.expires_at is not None:
-        item["ttl"] = {"N": str(row.expires_at // 1000)}
+        item.ttl = row.expires_at // 1000
     if isinstance(row, Work) and row.due is not None:
         outside["due"] = None
-        item["due"] = {"N": str(row.due)}
-        item["shard"] = {"N": str(crc32(partition.encode()) % due_shards)}
-    item.update({name: {"S": value} for name, value in _index_keys(row).items()})
-    item["doc"] = {"S": msgspec.json.encode(row.but(**outside)).decode()}
+        item.due, item.shard = row.due, crc32(item.pk.encode()) % due_shards
+    item.doc = msgspec.json.encode(row.but(**outside)).decode()
     return item
 
 
-def from_item(item: Item) -> Row:
-    key = key_of(item)
-    if int(item["v"]["N"]) != FORMAT:
-        raise SendonceError(f"{key} is in format {item['v']['N']}, which a later release wrote")
-    outside: dict[str, Any] = {"store_id": key.store_id, "id": key.id, "rev": item["rev"]["S"]}
-    if "sealed" in item:
-        outside["content"] = item["sealed"]["B"]
-    if "ttl" in item:
-        outside["expires_at"] = int(item["ttl"]["N"]) * 1000
-    if "due" in item:
-        outside["due"] = int(item["due"]["N"])
-    return _decoder(key.type).decode(item["doc"]["S"]).but(**outside)
+def from_model(item: Item) -> Row:
+    key = key_at(item.pk, item.sk)
+    if item.format != FORMAT:
+        raise SendonceError(f"{key} is in format {item.format}, which a later release wrote")
+    outside: dict[str, Any] = {
+        "store_id": key.store_id,
+        "id": key.id,
+        "rev": item.rev,
+        "content": item.sealed,
+    }
+    if item.ttl is not None:
+        outside["expires_at"] = item.ttl * 1000
+    if item.due is not None:
+        outside["due"] = item.due
+    row: Row = _decoder(key.type).decode(item.doc)
+    return row.but(**outside)
 
 
-@cache
-def _decoder(kind: type[Row]) -> "msgspec.json.Decoder[Row]":
-    return msgspec.json.Decoder(kind)
+def from_item(item: RawItem) -> Row:
+    return from_model(Item.from_raw_data(item))
 
 
-def _index_keys(row: Row) -> dict[str, str]:
+def _index_keys(row: Row) -> dict[str, Any]:
     if not isinstance(row, Outgoing | RecipientPointer | Store | Suppression | Broadcast):
         return {}
     position = age(row.created_at, row.id or row.store_id)

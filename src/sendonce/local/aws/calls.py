@@ -22,11 +22,11 @@ Service = Callable[[str, Document], Document]
 class AwsError(Exception):
     """The service's refusal. The caller sees it as botocore's `ClientError`."""
 
-    def __init__(self, code: str, message: str = "", status: int = 400, **fields: Any) -> None:
+    def __init__(self, code: str, message: str = "", status: int = 400) -> None:
         super().__init__(f"{code}: {message}")
         self.code = code
         self.status = status
-        self.response = {"Error": {"Code": code, "Message": message}, **fields}
+        self.response: Document = {"Error": {"Code": code, "Message": message}}
 
 
 def unsupported(service: str, operation: str) -> AwsError:

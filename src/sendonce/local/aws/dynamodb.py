@@ -1,12 +1,10 @@
 """DynamoDB on moto, called directly: no HTTP, no signing and no parsing."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from moto.core.exceptions import JsonRESTError, ServiceException
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import Item
-from moto.dynamodb.models.utilities import dynamo_to_dict
 from moto.dynamodb.responses import DynamoHandler
 
 from sendonce.local.aws.calls import AwsError, unsupported
@@ -55,12 +53,11 @@ class DynamoDb:
         table = IndexedTable(name, properties, shelf)  # type: ignore[abstract]
         self._tables[name] = self._handler.dynamodb_backend.tables[name] = table
         # moto remembers every object that it ever made, which would keep old values in memory.
-        _forget_instances(IndexedTable)
+        IndexedTable.instances_tracked.clear()  # type: ignore[attr-defined]
 
     def items(self, table: str) -> Iterator[Document]:
         with self._lock:
-            items = self._tables[table].every_item()
-        return map(_plain, items)
+            return map(dict, list(self._tables[table].stored.values()))
 
     def __call__(self, operation: str, params: Document) -> Document:
         if operation not in OPERATIONS:
@@ -72,13 +69,12 @@ class DynamoDb:
             try:
                 return dict(getattr(self._handler, OPERATIONS[operation])().result or {})
             except JsonRESTError as error:
-                code = error.error_type.rpartition("#")[2]
-                raise AwsError(code, error.message, **self._old_item(code, params)) from None
+                raise AwsError(error.error_type.rpartition("#")[2], error.message) from None
             except ServiceException as error:
                 raise AwsError(error.code, error.message) from None
             finally:
                 self._handler.body = None
-                _forget_instances(Item)
+                Item.instances_tracked.clear()  # type: ignore[attr-defined]
 
     def _check_batch(self, requests: Document) -> None:
         if not 1 <= sum(map(len, requests.values())) <= MAX_BATCH_WRITES:
@@ -88,23 +84,3 @@ class DynamoDb:
             items = [each.get("Item") or each["Key"] for write in writes for each in write.values()]
             if names and len({repr([item.get(name) for name in names]) for item in items}) < len(items):
                 raise AwsError("ValidationException", "Provided list of item keys contains duplicates")
-
-    def _old_item(self, code: str, params: Document) -> Document:
-        wanted = params.get("ReturnValuesOnConditionCheckFailure") == "ALL_OLD"
-        if code != "ConditionalCheckFailedException" or not wanted:
-            return {}
-        key = params.get("Item") or params["Key"]
-        item = self._handler.dynamodb_backend.get_item(params["TableName"], key)
-        return {"Item": _plain(item)} if item else {}
-
-
-def _plain(item: Item) -> Document:
-    # moto's conversion is slow enough to show in the time that a large table takes to start.
-    return {
-        name: dynamo_to_dict(value) if value.type in ("L", "M") else {value.type: value.value}
-        for name, value in item.attrs.items()
-    }
-
-
-def _forget_instances(model: Any) -> None:
-    model.instances_tracked.clear()

@@ -15,15 +15,9 @@ class InProcessAccount:
         self.kms = Kms(state)
         self.items = self.dynamodb.items
         self.objects = self.s3.objects
-
-    def create_table(self, name: str, properties: Document) -> None:
-        self.dynamodb.create_table(name, properties)
-
-    def create_bucket(self, name: str) -> None:
-        self.s3.create_bucket(name)
-
-    def create_key(self, name: str) -> str:
-        return self.kms.create_key(name)
+        self.create_table = self.dynamodb.create_table
+        self.create_bucket = self.s3.create_bucket
+        self.create_key = self.kms.create_key
 
     # The runner holds messages and executions itself, so these two need only names.
 

@@ -1,0 +1,71 @@
+"""The table's item and its indexes, as a PynamoDB model.
+
+Format 1 keeps keys, index keys, the revision and sealed content as attributes, and the other fields as JSON
+in `doc`. Few attributes make an item small, and quick for botocore to read and write.
+"""
+
+from pynamodb.attributes import BinaryAttribute, NumberAttribute, UnicodeAttribute
+from pynamodb.connection import Connection
+from pynamodb.indexes import GlobalSecondaryIndex, KeysOnlyProjection
+from pynamodb.models import Model
+
+# Each index's partition and sort attributes.
+INDEXES: dict[str, tuple[str, str]] = {}
+
+
+def _index(name: str, partition: str, sort: str) -> "GlobalSecondaryIndex[Item]":
+    INDEXES[name] = partition, sort
+    attribute = NumberAttribute if name == "due" else UnicodeAttribute
+
+    class KeysOnly(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
+        class Meta:
+            index_name = name
+            projection = KeysOnlyProjection()
+
+        partition_key = attribute(hash_key=True, attr_name=partition)
+        sort_key = attribute(range_key=True, attr_name=sort)
+
+    return KeysOnly()
+
+
+class Item(Model):
+    pk = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True)
+    format = NumberAttribute(attr_name="v")
+    rev = UnicodeAttribute()
+    doc = UnicodeAttribute()
+    sealed = BinaryAttribute(null=True, legacy_encoding=False)
+    ttl = NumberAttribute(null=True)
+
+    # An item is in an index only while it has both of that index's attributes.
+    shard = NumberAttribute(null=True)
+    due = NumberAttribute(null=True)
+    lane = UnicodeAttribute(null=True)
+    place = UnicodeAttribute(null=True)
+    store = UnicodeAttribute(null=True)
+    party = UnicodeAttribute(null=True)
+    ref = UnicodeAttribute(null=True)
+    trouble = UnicodeAttribute(null=True)
+    age = UnicodeAttribute(null=True)
+
+    due_index = _index("due", "shard", "due")
+    lane_index = _index("lane", "lane", "place")
+    store_index = _index("by_store", "store", "age")
+    party_index = _index("by_party", "party", "age")
+    ref_index = _index("by_ref", "ref", "age")
+    trouble_index = _index("trouble", "trouble", "age")
+
+
+def items_in(table: str, connection: Connection) -> type[Item]:
+    """The model for one table, making its calls through `connection`."""
+
+    class TableItem(Item):
+        class Meta:
+            table_name = table
+
+    # PynamoDB has no public way to give a model a connection. Its own would load botocore's data again in a
+    # second session, and retry a batch without a pause. tests/costs/test_table.py watches this private name.
+    own = TableItem._get_connection()
+    connection.add_meta_table(own.get_meta_table())
+    own.connection = connection
+    return TableItem
