@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import requests
@@ -151,3 +152,22 @@ def test_a_repeat_sends_nothing_even_if_the_intent_has_come_free(stack, store):
     stack.advance(HOUR)
     assert store.post(*request, headers={"Idempotency-Key": "k"})["id"] == first["id"]
     assert len(store.inbox) == 1
+
+
+def test_a_slow_request_gets_the_email_stored_for_it_though_its_intent_has_passed_on(stack, store):
+    intent, is_stalled = {**RECEIPT, "expires_in": 60}, threading.Event()
+
+    def stall(_):
+        is_stalled.set()
+        stack.clock.sleep_until(stack.clock.now() + HOUR * 1000)
+
+    with stack.aws.on(stall, "PutItem", skip=1), ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(at_once, store, [{**BODY, "intent": intent}])
+        assert is_stalled.wait(30)
+        first = store.send(202, intent=intent)
+        stack.advance(2 * MINUTE)
+        second = store.send(202, intent=intent)
+        stack.advance(HOUR)
+        [answer] = slow.result()
+    assert (answer.status_code, answer.json()["id"]) == (200, first["id"])
+    assert intent_of(store)["outgoing_email_id"] == second["id"]

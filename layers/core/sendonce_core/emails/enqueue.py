@@ -8,7 +8,7 @@ from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.clock import spread
 from sendonce_core.emails.compose import Draft, Send, compose, create_email
 from sendonce_core.emails.idempotency import Agreement, Idempotency, earlier_request, note_request
-from sendonce_core.emails.intents import TakenIntent, read_intent, take_intent
+from sendonce_core.emails.intents import TakenIntent, read_intent, take_intent, with_its_email
 from sendonce_core.rules import ids
 from sendonce_core.rules.errors import Rejected
 from sendonce_core.rules.records.outgoing import Email
@@ -96,20 +96,24 @@ def _queue(rt: Runtime, store: Store, draft: Draft, send: Send, agreement: Agree
         made = created_or_found(rt, draft.email.but(id=own_id), create_email(rt, store, draft, own_id))
         return Queued(made.record, is_own=True, just_made=made.is_new)
     key = intent_key(store.store_id, send.intent)
-    for round in rt.table.rounds():
-        # Most intents are new, so the first round writes without reading.
-        taken = read_intent(rt, key) if round else None
-        is_anothers = taken is not None and taken.intent.email_id != own_id
-        is_free = taken is None or (is_anothers and taken.current.is_free(rt.clock.now()))
-        if agreement and taken and is_anothers:
+    # Most intents are new, so the first round writes without reading.
+    intent: Intent | None = None
+    for _ in rt.table.rounds():
+        taken = with_its_email(rt, intent) if intent else None
+        names_another = taken is not None and taken.intent.email_id != own_id
+        is_free = taken is None or (names_another and taken.current.is_free(rt.clock.now()))
+        if agreement and taken and names_another:
             if earlier := agreement.email():
                 return _found(earlier, own_id, draft)
             if not agreement.propose(own_id if is_free else taken.intent.email_id):
+                intent = rt.table.get(key)
                 continue
         if is_free:
             taken = take_intent(rt, key, taken, own_id, send.intent_lifetime)
         if taken and (queued := _email_for(rt, store, draft, own_id, taken)):
             return queued
+        # If another request stored the email first, look at that email, even if the intent has since passed on.
+        intent = taken.intent if taken else rt.table.get(key)
     raise AssertionError
 
 

@@ -27,13 +27,17 @@ class TakenIntent:
 
 def read_intent(rt: Runtime, key: Key[Intent]) -> TakenIntent | None:
     intent = rt.table.get(key)
-    return TakenIntent(intent, rt.table.get(Email.key_for(key.store_id, intent.email_id))) if intent else None
+    return with_its_email(rt, intent) if intent else None
+
+
+def with_its_email(rt: Runtime, intent: Intent) -> TakenIntent:
+    return TakenIntent(intent, rt.table.get(Email.key_for(intent.store_id, intent.email_id)))
 
 
 def take_intent(
     rt: Runtime, key: Key[Intent], old: TakenIntent | None, email_id: str, lifetime: int | None
 ) -> TakenIntent | None:
-    """None if it has changed since `old` was read."""
+    """Make the intent name this email. Gives None if the intent has changed since `old` was read."""
     wanted = Intent(
         store_id=key.store_id,
         id=key.id,
