@@ -30,7 +30,7 @@ EXTRA_ROWS: dict[object, tuple[type[Row], ...]] = {}
 
 
 def needs(*permissions: Permission) -> Security:
-    """Any one of them is enough. A route that declares no `security` is closed to every key."""
+    """Any one of the permissions is enough. A route that declares no `security` is closed to every key."""
     return [{"key": [permission]} for permission in permissions]
 
 

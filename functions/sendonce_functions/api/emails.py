@@ -1,7 +1,7 @@
 """Sending emails, and their history."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import WithJsonSchema, model_validator
@@ -11,7 +11,7 @@ from sendonce_core.emails.compose import Send
 from sendonce_core.emails.enqueue import queue_email
 from sendonce_core.listing import get_record
 from sendonce_core.pacing.holds import waiting_for
-from sendonce_core.presentation import views, wire
+from sendonce_core.presentation import choices, views, wire
 from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
 from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.rows import blank
@@ -111,11 +111,8 @@ def queued(call: Call, send: Send, idempotency_key: str | None) -> Queued:
         waits_for = waiting_for(email, call.store, blank(Pace.key_for(email.store_id)), email.created_at)
         return {**views.email(email, waits_for), "content_differs": False}, 202
     if not isinstance(holder, Email):
-        return {
-            "id": holder.email_id,
-            "status": views.kept_status(holder),
-            "content_differs": answer.content_differs,
-        }, 200
+        status = views.kept_status(holder)
+        return {"id": holder.email_id, "status": status, "content_differs": answer.content_differs}, 200
     [shown] = history.shown_emails(call.rt, call.store, [holder])
     return {**shown, "content_differs": answer.content_differs}, 200
 
@@ -128,7 +125,7 @@ def list_emails(
     type: Annotated[EmailType | None, WithJsonSchema({"type": "string", "enum": list(EmailType)})] = None,
     order_id: Name | None = None,
     broadcast_id: Name | None = None,
-    status: Literal["waiting", "sending", "retrying", "sent", "not_sent", "maybe_sent"] | None = None,
+    status: choices.EmailStatus | None = None,
 ) -> wire.Page[wire.OutgoingEmail]:
     """List emails. Filters combine; a page examines at most 500 records, so a short one may have a cursor."""
     wanted = history.EmailFilter(

@@ -1,10 +1,8 @@
 """Events, and the history of their posts."""
 
-from typing import Literal
-
 from sendonce_core.emails import history
 from sendonce_core.listing import get_record
-from sendonce_core.presentation import views, wire
+from sendonce_core.presentation import choices, views, wire
 from sendonce_core.rules.records.outgoing import Post
 from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.rules.states import Status
@@ -21,17 +19,13 @@ router = Resource(id="c1a7e4b9-0d36-4e85-b2f0-98d5a3c6e7f1", webhook_id="warehou
 @reads(Webhooks)
 def post_event(call: Call, body: EventInput) -> tuple[wire.Event, int]:
     """Make an event's emails and posts. Answers 200 if nothing was new."""
-    handled = body.handle(
-        call.rt, call.store, call.facts.or_blank(Webhooks.key_for(call.store_id)), call.event.raw_body
-    )
+    webhooks = call.facts.or_blank(Webhooks.key_for(call.store_id))
+    handled = body.handle(call.rt, call.store, webhooks, call.event.raw_body)
     call.rt.wakeups.send(handled.wakeups)
-    return {
-        "id": body.id,
-        "outgoing_emails": history.shown_emails(
-            call.rt, call.store, [made.record for made in handled.emails]
-        ),
-        "outgoing_webhooks": [views.post(made.record) for made in handled.posts],
-    }, 202 if handled.is_new else 200
+    emails = history.shown_emails(call.rt, call.store, [made.record for made in handled.emails])
+    posts = [views.post(made.record) for made in handled.posts]
+    status = 202 if handled.is_new else 200
+    return {"id": body.id, "outgoing_emails": emails, "outgoing_webhooks": posts}, status
 
 
 @router.get("outgoing-webhooks", security=needs("admin"))
@@ -39,7 +33,7 @@ def list_posts(
     call: Call,
     paging: Paging,
     webhook_id: Name | None = None,
-    status: Literal["waiting", "sending", "retrying", "acknowledged", "unacknowledged"] | None = None,
+    status: choices.PostStatus | None = None,
 ) -> wire.Page[wire.OutgoingWebhook]:
     """List webhook posts. Filters combine."""
     wanted = Status(status) if status else None

@@ -31,7 +31,7 @@ def admit(app: Resolver, next_middleware: NextMiddleware) -> Response[Any]:
     parameters.update({name: unquote(value) for name, value in parameters.items()})
     if app.current_route.security != PUBLIC:
         app.context["call"] = _admitted(app, parameters.pop("store_id", None))
-    # Keeps from the table what no record can be called, and what DynamoDB would refuse as a key.
+    # A value that no record can have as its id, or that DynamoDB would refuse as a key, is not looked up.
     for name, value in parameters.items():
         if len(value.encode()) > MAX_PARAMETER_BYTES or (name == "id" and not _ID.fullmatch(value)):
             raise not_found("record")
@@ -44,7 +44,7 @@ def validate(app: Resolver, next_middleware: NextMiddleware) -> Response[Any]:
         for field in app.current_route.dependant.query_params
         for name in getattr(field.type_, "model_fields", [field.alias])
     }
-    # Links are spared, since mail clients and trackers add to them.
+    # A public route ignores unknown parameters, since mail clients and trackers add them to links.
     given = {} if app.current_route.security == PUBLIC else app.current_event.query_string_parameters
     errors: list[Any] = [{"type": "extra_forbidden", "loc": (name,)} for name in given if name not in known]
     try:
@@ -60,7 +60,7 @@ def validate(app: Resolver, next_middleware: NextMiddleware) -> Response[Any]:
 
 
 def encode(app: Resolver, next_middleware: NextMiddleware) -> Response[Any]:
-    """Powertools would do it later, where no exception handler sees a failure."""
+    """Turn the answer into JSON. Powertools would do it later, where no exception handler sees a failure."""
     response = next_middleware(app)
     if response.is_json():
         response.body = to_json(response.body)

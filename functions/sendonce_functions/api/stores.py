@@ -1,10 +1,10 @@
 """Stores, and pausing their email."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 from sendonce_core.rules.errors import forbidden
 from sendonce_core.stores import manage
 from sendonce_functions.api.calls import ANY_KEY, Call, Paging, listed, needs
@@ -15,18 +15,13 @@ from sendonce_functions.inputs.parsing import Input, shaped
 EXAMPLE_STORE_ID = "0b9c6f1e-52d4-4c7a-9a57-3f1d8e2b6c40"
 router = Resource()
 _UUID_4 = r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-4[0-9a-fA-F]{3}-[89abAB][0-9a-fA-F]{3}-[0-9a-fA-F]{12}"
+StoreId = Annotated[
+    str, shaped(_UUID_4, "must be a UUID v4"), AfterValidator(str.lower), Field(description="A UUID v4")
+]
 
 
 class NewStore(Input):
-    id: (
-        Annotated[
-            str,
-            shaped(_UUID_4, "must be a UUID v4"),
-            AfterValidator(str.lower),
-            Field(description="A UUID v4"),
-        ]
-        | None
-    ) = None
+    id: StoreId | None = None
     name: Name
     default_language: Language = "en"
 
@@ -37,7 +32,7 @@ class StoreChanges(Input):
     # The defaults are never used: only the fields that a request names are changed.
     name: Name = ""
     default_language: Language = ""
-    status: Literal["active", "closing"] = "active"
+    status: choices.StoreStatus = "active"
     plan_access: bool = True
 
     examples = {

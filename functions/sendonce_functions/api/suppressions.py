@@ -1,10 +1,10 @@
 """Suppressions."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.records.suppressions import SuppressionType
 from sendonce_core.spreadsheets.reading import read_sheet, variable_name
@@ -25,7 +25,6 @@ from sendonce_functions.inputs.uploads import outcome, sift_sheet
 
 router = Resource(id="ann-block", email="ann@buyer.example")
 _EXAMPLE_CSV = "email,type\ngone@buyer.example,hard_bounce\nbo@buyer.example,unsubscribe\n"
-SuppressionStatus = Literal["active", "released"]
 _TYPES: dict[str, SuppressionType] = {name: name for name in get_args(SuppressionType)}
 # As other services' exports spell them.
 _SPELLINGS = _TYPES | {
@@ -45,7 +44,7 @@ class NewSuppression(Input):
 
 
 class SuppressionChanges(Input):
-    status: SuppressionStatus
+    status: choices.SuppressionStatus
 
     examples = {"Release": {"status": "released"}}
 
@@ -84,7 +83,7 @@ def list_suppressions(
     paging: Paging,
     email: Annotated[OneMailbox | None, Query()] = None,
     type: SuppressionType | None = None,
-    status: SuppressionStatus | None = None,
+    status: choices.SuppressionStatus | None = None,
 ) -> wire.Page[wire.Suppression]:
     """List suppressions, released ones too."""
     address = email.address if email else None

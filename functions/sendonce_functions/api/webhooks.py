@@ -1,11 +1,11 @@
 """Webhooks."""
 
 import base64
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from sendonce_core.presentation import views, wire
+from sendonce_core.presentation import choices, views, wire
 from sendonce_core.rules.paging import page_of
 from sendonce_core.rules.records.webhooks import Webhook
 from sendonce_core.setup_rows import position
@@ -52,7 +52,7 @@ Secret = Annotated[SigningSecret, AfterValidator(_strong)]
 class WebhookFields(Input):
     headers: Annotated[Headers, AfterValidator(_sendable)] | None = None
     secret: Secret | None = None
-    status: Literal["active", "disabled"] = "active"
+    status: choices.WebhookStatus = "active"
 
     def stored(self) -> dict[str, Any]:
         fields = self.given("id", "status")
@@ -113,10 +113,8 @@ def create_webhook(call: Call, body: NewWebhook) -> wire.Webhook:
 @router.get("webhooks", security=needs("admin"))
 def list_webhooks(call: Call, paging: Paging) -> wire.Page[wire.Webhook]:
     """List webhooks."""
-    return listed(
-        page_of(manage.of(call.rt, call.store).items, position, call.page_request(paging)),
-        manage.shown,
-    )
+    webhooks = manage.of(call.rt, call.store).items
+    return listed(page_of(webhooks, position, call.page_request(paging)), manage.shown)
 
 
 @router.get("webhooks/<id>", security=needs("admin"))

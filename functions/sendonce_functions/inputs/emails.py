@@ -4,11 +4,12 @@ import base64
 import binascii
 import mimetypes
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from sendonce_core.emails.compose import Send
+from sendonce_core.presentation.choices import SendType
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.message import Attachment, Tag
 from sendonce_core.rules.records.outgoing import EmailType, IntentName
@@ -26,9 +27,6 @@ from sendonce_functions.inputs.parsing import FieldError, Input, shaped
 
 # Resend takes 75, and one is ours.
 MAX_TAGS = 74
-SendType = Literal[
-    "direct_email", "receipt_resend", "support_reply", "customer_sign_in", "arky_sign_in", "team_invite"
-]
 _TagText = Annotated[str, shaped(r"[A-Za-z0-9_-]{1,256}", "must be 1 to 256 ASCII letters, digits, _ and -")]
 
 

@@ -22,7 +22,7 @@ log = Logger(service="sendonce", location=None)
 
 
 def logs_lambda_context(handler: Callable[[Any, Any], T]) -> Callable[[Any, Any], T]:
-    """Like `Logger.inject_lambda_context`, whose keys invocations that run at once would share."""
+    """Put Lambda's context in the logs. `Logger.inject_lambda_context` would mix up concurrent invocations."""
     cold_starts = iter([True])
 
     def invoke(event: Any, context: Any) -> T:

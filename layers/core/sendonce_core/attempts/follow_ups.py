@@ -8,7 +8,7 @@ from sendonce_core.runtime import Runtime
 
 
 def do_follow_ups(rt: Runtime, record: Record, own_kind: Callable[[Record], None]) -> None:
-    """`own_kind` does those that only this kind of record has."""
+    """`own_kind` does the follow-ups that only this kind of record has."""
     current: Record | None = record
     for _ in rt.table.rounds():
         now = rt.clock.now()

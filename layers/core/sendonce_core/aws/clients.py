@@ -30,7 +30,7 @@ def _share_authorities(pool: Any, url: str, verify: Any) -> None:
 
 
 class Clients:
-    """Given a `session`, it makes them all in place of boto3."""
+    """The clients, by service. If a `session` is given, it makes every client, and boto3 makes none."""
 
     def __init__(self, session: botocore.session.Session | None = None) -> None:
         self._is_given, self._session = session is not None, session or Session()

@@ -72,7 +72,7 @@ class Agreement:
         return next(filter(None, map(self.rt.table.get_many(keys).get, keys)), None)
 
     def propose(self, email_id: str) -> bool:
-        """False if another repeat came first."""
+        """Store this email as the agreed answer. Gives False if another repeat wrote the row first."""
         # Written even if nothing differs: a repeat that read the intent before this one did must look again.
         stored = self.rt.table.put_if_unchanged(self.row.but(email_id=email_id))
         self.row = stored or self.read().row
