@@ -17,13 +17,7 @@ from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.rows import blank
 from sendonce_core.rules.states import Status
 from sendonce_core.rules.transitions import as_queued
-from sendonce_functions.api.calls import (
-    ALSO_200,
-    Call,
-    IdempotencyKey,
-    Paging,
-    needs,
-)
+from sendonce_functions.api.calls import ALSO_200, Call, IdempotencyKey, Paging, needs
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.emails import MailInput, Purpose
 from sendonce_functions.inputs.fields import EXAMPLE_DATA, Data, Id, Language, Name, OneMailbox, Time

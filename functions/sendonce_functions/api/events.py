@@ -30,10 +30,7 @@ def post_event(call: Call, body: EventInput) -> tuple[wire.Event, int]:
 
 @router.get("outgoing-webhooks", security=needs("admin"))
 def list_posts(
-    call: Call,
-    paging: Paging,
-    webhook_id: Name | None = None,
-    status: choices.PostStatus | None = None,
+    call: Call, paging: Paging, webhook_id: Name | None = None, status: choices.PostStatus | None = None
 ) -> wire.Page[wire.OutgoingWebhook]:
     """List webhook posts. Filters combine."""
     wanted = Status(status) if status else None

@@ -7,14 +7,7 @@ from pydantic import Field
 from sendonce_core.presentation import wire
 from sendonce_core.rules.records.stores import Permission
 from sendonce_core.stores import keys
-from sendonce_functions.api.calls import (
-    ANY_KEY,
-    Call,
-    Paging,
-    deleted,
-    listed,
-    needs,
-)
+from sendonce_functions.api.calls import ANY_KEY, Call, Paging, deleted, listed, needs
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Id, Items, Name
 from sendonce_functions.inputs.parsing import Input

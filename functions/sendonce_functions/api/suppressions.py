@@ -9,15 +9,7 @@ from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.records.suppressions import SuppressionType
 from sendonce_core.spreadsheets.reading import read_sheet, variable_name
 from sendonce_core.stores import suppressions
-from sendonce_functions.api.calls import (
-    ALSO_200,
-    Call,
-    OwnBody,
-    Paging,
-    deleted,
-    listed,
-    needs,
-)
+from sendonce_functions.api.calls import ALSO_200, Call, OwnBody, Paging, deleted, listed, needs
 from sendonce_functions.api.resolver import HttpEvent, Resource
 from sendonce_functions.inputs.fields import Id, OneMailbox
 from sendonce_functions.inputs.parsing import Input, validated

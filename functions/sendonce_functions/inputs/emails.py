@@ -14,15 +14,7 @@ from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.message import Attachment, Tag
 from sendonce_core.rules.records.outgoing import EmailType, IntentName
 from sendonce_core.rules.reports import TAG_NAME
-from sendonce_functions.inputs.fields import (
-    Headers,
-    Items,
-    Line,
-    Mailboxes,
-    Name,
-    Reference,
-    SomeMailboxes,
-)
+from sendonce_functions.inputs.fields import Headers, Items, Line, Mailboxes, Name, Reference, SomeMailboxes
 from sendonce_functions.inputs.parsing import FieldError, Input, shaped
 
 # Resend takes 75, and one is ours.

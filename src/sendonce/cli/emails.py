@@ -7,17 +7,7 @@ import typer
 
 from sendonce.cli import options
 from sendonce.cli.explaining import Record, exit_code, show_explanation, status_in_short, wait_until_finished
-from sendonce.cli.terminal import (
-    AsJson,
-    Columns,
-    StoreId,
-    connect,
-    fail,
-    say,
-    say_json,
-    show,
-    show_list,
-)
+from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, fail, say, say_json, show, show_list
 from sendonce.client import Sendonce, types
 from sendonce.errors import Forbidden
 from sendonce_core.presentation import choices, explanations
