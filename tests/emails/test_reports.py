@@ -152,3 +152,16 @@ def test_a_report_for_another_store_or_deployment_changes_nothing(stack, store):
     )
     assert post(stack, store, b'{"type": "contact.created", "data": {}}') == 200
     assert rows() == before
+
+
+def test_a_copy_that_bounces_is_marked_and_the_email_is_still_delivered(stack, store):
+    stack.resend.configure(reports=True)
+    stack.make_webhook(store, events=["email.bounced"])
+    email = store.send(bcc="bounced@fern.example")
+    stack.advance(5)
+
+    record = store.email(email)
+    assert (record["delivery_report"]["type"], record["explanation"]["label"]) == ("delivered", "Delivered")
+    assert [each["delivery_report"]["type"] for each in record["recipients"]] == ["delivered", "bounced"]
+    assert store.get(f"/emails/{email['id']}")["last_event"] == "delivered"
+    assert stack.receiver.calls == []

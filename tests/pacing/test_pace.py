@@ -4,17 +4,8 @@ import pytest
 
 from tests.broadcasts.steps import counts, started
 from tests.emails.steps import SENDER, outcome
-from tests.support.harness import DAY, HOUR, MINUTE
-
-
-def send_many(store, count, **fields):
-    email = {"from": "hello@fern.example", "to": "mo@buyer.example", "subject": "s", "text": "t", **fields}
-    batches = [[email] * min(100, count - start) for start in range(0, count, 100)]
-    return [made["id"] for batch in batches for made in store.post("/emails/batch", batch)["data"]]
-
-
-def problems(store):
-    return [(problem["type"], problem.get("reason")) for problem in store.get("email-provider")["problems"]]
+from tests.pacing.steps import problems, send_many
+from tests.support.harness import DAY, MINUTE
 
 
 def parks(call):
@@ -51,31 +42,16 @@ def test_an_account_that_is_slower_than_it_is_set_still_sends_everything(stack):
     assert {len(email["attempts"]) for email in store.all("outgoing-emails")} == {1}
 
 
-def test_a_quota_is_probed_by_one_email_every_15_minutes_until_one_gets_through(stack):
+def test_a_quota_is_probed_by_one_email_ever_more_rarely_until_one_gets_through(stack):
     store = stack.make_store(rate_per_second=2)
     store.script(status=429, name="daily_quota_exceeded", retry_after=1, times=4)
     store.send()
     stack.settle()
     send_many(store, 8)
-    stack.advance(HOUR - MINUTE)
+    stack.advance(14 * MINUTE)
     assert (len(store.calls), store.inbox) == (4, [])
     stack.advance(3 * MINUTE)
     assert (len(store.inbox), problems(store)) == (9, [])
-
-
-def test_a_refused_key_holds_the_account_until_it_is_connected_again(stack, store):
-    stack.resend.configure(refused_keys=[store.provider_key])
-    refused = store.send()
-    stack.settle()
-    held = store.send()
-    stack.advance(10 * MINUTE)
-    assert outcome(store, refused)[1].startswith("provider_refused: 401")
-    assert (store.email(held)["waiting_for"], len(store.calls)) == ("provider_key_refused", 1)
-    assert problems(store) == [("key_refused", "provider_key_refused")]
-
-    store.patch("email-provider", {"api_key": "re_working"})
-    stack.advance(2)
-    assert (outcome(store, held), problems(store)) == (("sent", None), [])
 
 
 def test_a_held_account_delays_no_other_store_and_held_mail_still_meets_its_deadline(stack, store):
@@ -129,8 +105,8 @@ def test_two_broadcasts_take_turns(stack):
 
 
 @pytest.mark.parametrize("stall_seconds", [0, 44, 10 * MINUTE])
-def test_an_email_that_parks_just_as_its_pump_goes_idle_still_goes(stack, store, stall_seconds):
-    """The pump has looked at an empty lane for the last time. Beyond 45 s the stall stands for index lag."""
+def test_an_email_that_parks_just_as_its_dispatcher_goes_idle_still_goes(stack, store, stall_seconds):
+    """The dispatcher has looked at an empty lane for the last time. Beyond 45 s the stall stands for index lag."""
     store.script(status=429)
     store.send()
     stack.advance(MINUTE + 55)
@@ -144,7 +120,7 @@ def test_an_email_that_parks_just_as_its_pump_goes_idle_still_goes(stack, store,
     assert outcome(store, email) == ("sent", None)
 
 
-def test_a_stamp_between_the_pumps_last_look_and_its_write_keeps_it_awake(stack, store):
+def test_a_note_between_the_dispatchers_last_look_and_its_write_keeps_it_awake(stack, store):
     store.script(status=429)
     store.send()
     stack.advance(MINUTE)
@@ -163,7 +139,7 @@ def test_a_stamp_between_the_pumps_last_look_and_its_write_keeps_it_awake(stack,
     assert [outcome(store, email) for email in emails] == [("sent", None)]
 
 
-def test_a_sender_that_dies_between_its_stamp_and_parking_loses_nothing(stack, store):
+def test_a_sender_that_dies_between_its_note_and_parking_loses_nothing(stack, store):
     store.script(status=429)
     with stack.aws.kill("PutItem", function=SENDER, when=parks) as killed:
         email = store.send()
@@ -178,7 +154,7 @@ def test_a_paused_day_costs_the_same_however_much_is_parked(stack):
         store.post("email-sending/pause")
         started(store, parked)
         send_many(store, parked)
-        # To a noon, so that each measured day has the pump's one look at midnight.
+        # To a noon, so that each measured day has the dispatcher's one look at midnight.
         stack.advance_to((stack.clock.now() // (DAY * 1000) + 2.5) * DAY * 1000)
         with stack.aws.watch(when=lambda call: call.function != "SweepFunction") as calls:
             stack.advance(DAY)
@@ -190,7 +166,7 @@ def test_a_paused_day_costs_the_same_however_much_is_parked(stack):
     assert calls_in_a_day(2) == calls_in_a_day(80)
 
 
-def test_an_idle_pump_stops_for_good(stack, store):
+def test_an_idle_dispatcher_stops_for_good(stack, store):
     store.script(status=429)
     store.send()
     stack.advance(2 * DAY)
@@ -211,13 +187,28 @@ def test_a_code_that_meets_a_429_still_goes_before_the_broadcast(stack):
     assert len(store.inbox) == 41
 
 
-@pytest.mark.parametrize("status", [401, 403])
-def test_a_sender_that_is_refused_costs_a_fast_broadcast_one_email(stack, store, status):
-    store.script(status=status, times=None)
-    path = started(store, 30)
-    stack.advance(10 * MINUTE)
-    assert counts(store, path) == {"not_sent": 1, "waiting": 29}
+def test_new_mail_does_not_overtake_a_backlog(stack):
+    store = stack.make_store(rate_per_second=10)
+    send_many(store, 100, subject="burst")
+    for _ in range(15):
+        stack.advance(1)
+        send_many(store, 10, subject="later")
+    stack.advance(30)
 
-    store.post(f"{path}/send")
-    stack.advance(6 * MINUTE)
-    assert counts(store, path) == {"not_sent": 2, "waiting": 28}
+    burst = [index for index, email in enumerate(store.inbox) if email["subject"] == "burst"]
+    assert (len(burst), len(store.inbox)) == (100, 250)
+    assert burst[-1] < 110
+
+
+def test_once_a_backlog_has_gone_new_mail_is_not_parked(stack):
+    store = stack.make_store(rate_per_second=10)
+    send_many(store, 60)
+    for _ in range(12):
+        stack.advance(1)
+        send_many(store, 3)
+    with stack.aws.watch("PutItem", when=parks) as parked:
+        for _ in range(5):
+            stack.advance(1)
+            send_many(store, 3)
+        stack.advance(1)
+    assert (len(parked), len(store.inbox)) == (0, 111)

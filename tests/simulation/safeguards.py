@@ -8,7 +8,6 @@ from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
 from sendonce_core.emails import send as send_email
 from sendonce_core.pacing import backlog
-from sendonce_core.providers import resend_style
 from sendonce_core.rules import follow_ups, ids, transitions
 from sendonce_core.rules.records.outgoing import Email
 from sendonce_core.rules.records.uniqueness import Intent
@@ -107,9 +106,6 @@ SAFEGUARDS = {
         "P4", "email_on_resend", patch.object(transitions, "_finish", _keep_content)
     ),
     "upload row": Safeguard("P4", "post_retried", patch.object(contents, "close_upload", _forget_upload)),
-    "redaction": Safeguard(
-        "P4", "email_refused_with_a_quote", patch.object(resend_style, "without_quotes", lambda text, _: text)
-    ),
     "a thread for each record": Safeguard(
         "P5", "post_beside_one_that_hangs", patch.object(Runner, "_together", _one_after_another)
     ),

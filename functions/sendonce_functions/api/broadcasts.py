@@ -88,21 +88,23 @@ def create_broadcast(
         body.data or {},
         call.idempotency(idempotency_key),
     )
-    return manage.shown(call.rt, broadcast)
+    return manage.shown(call.rt, call.store, broadcast)
 
 
 @router.get("broadcasts", security=needs("compose"))
 def list_broadcasts(call: Call, paging: Paging) -> wire.Page[wire.Broadcast]:
     """List broadcasts."""
     page = manage.page(call.rt, call.store, call.page_request(paging))
-    items = spread(call.rt.clock, lambda broadcast: manage.shown(call.rt, broadcast), page.items, width=4)
+    items = spread(
+        call.rt.clock, lambda broadcast: manage.shown(call.rt, call.store, broadcast), page.items, width=4
+    )
     return {"items": items, "cursor": page.cursor}
 
 
 @router.get("broadcasts/<id>", security=needs("compose"))
 def get_broadcast(call: Call, id: str) -> wire.Broadcast:
     """Get a broadcast, with counts by status that are at most a minute old."""
-    return manage.shown(call.rt, manage.get(call.rt, call.store, id))
+    return manage.shown(call.rt, call.store, manage.get(call.rt, call.store, id))
 
 
 @router.delete("broadcasts/<id>", security=needs("compose"))
@@ -132,9 +134,8 @@ def send_broadcast(call: Call, id: str, body: Sending) -> tuple[wire.Broadcast |
     broadcast = manage.get(call.rt, call.store, id)
     if body.dry_run:
         return manage.dry_run(call.rt, call.store, broadcast, call.base_url), 200
-    return manage.shown(
-        call.rt, manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url)
-    ), 202
+    sent = manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url)
+    return manage.shown(call.rt, call.store, sent), 202
 
 
 def _recipient(value: object) -> Recipient:

@@ -53,7 +53,7 @@ class ProviderChanges(Input):
 
 @router.post("email-provider", security=needs("admin"), status_code=201)
 def connect_provider(call: Call, body: NewProvider) -> wire.EmailProvider:
-    """Connect a provider account, in place of any other. This lifts a hold."""
+    """Connect a provider account, in place of any other. One of the same type keeps its rate and report secret."""
     store = accounts.connect(
         call.rt, call.store, body.id, body.type, body.api_key, body.report_secret, body.rate_per_second
     )
@@ -68,13 +68,19 @@ def get_provider(call: Call) -> wire.EmailProvider:
 
 @router.patch("email-provider", security=needs("admin"))
 def update_provider(call: Call, body: ProviderChanges) -> wire.EmailProvider:
-    """Change the provider. Giving `api_key` lifts a hold."""
+    """Change the provider. A new `api_key` is tried at once on held mail."""
     return accounts.shown(call.rt, accounts.update(call.rt, call.store, body.given()), call.base_url)
+
+
+@router.post("email-provider/check", security=needs("admin"))
+def check_provider(call: Call) -> wire.ProviderCheck:
+    """Ask the provider without sending an email, and have held mail tried now."""
+    return accounts.check(call.rt, call.store)
 
 
 @router.delete("email-provider", security=needs("admin"))
 def disconnect_provider(call: Call) -> wire.Deleted:
-    """Disconnect the provider. Open emails then end."""
+    """Disconnect the provider. New mail then ends unsent, and single mail that is parked waits an hour."""
     account = accounts.connected(call.store)
     accounts.disconnect(call.rt, call.store)
     return deleted(account.id)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from sendonce.cli import options
-from sendonce.cli.terminal import AsJson, StoreId, connect, fail, show, when
+from sendonce.cli.terminal import AsJson, Exit, StoreId, connect, fail, show, when
 from sendonce.client import types
 from sendonce_core.presentation import choices, wire
 
@@ -56,6 +56,20 @@ def show_provider(store: StoreId = None, as_json: AsJson = False) -> None:
     show(account, as_json, *describe(account))
 
 
+@commands.command()
+def check(store: StoreId = None, as_json: AsJson = False) -> None:
+    """Ask the provider without sending an email, and have held mail tried now."""
+    result = connect(store).provider.check()
+    problem = result["problem"]
+    show(
+        result,
+        as_json,
+        problem["message"] if problem else "The provider answers, and has not refused the key.",
+    )
+    if problem:
+        sys.exit(Exit.BAD_OUTCOME)
+
+
 @commands.command("connect")
 def connect_provider(
     type: Type = "resend", rate: Rate = None, store: StoreId = None, as_json: AsJson = False
@@ -79,7 +93,7 @@ def update(
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change the key, the report secret or the rate, and keep the rest. A new key lifts a hold."""
+    """Change the key, the report secret or the rate, and keep the rest. A new key is tried at once on held mail."""
     client = connect(store)
     changes: types.ProviderChanges = {}
     if key:

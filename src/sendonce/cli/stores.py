@@ -1,12 +1,13 @@
 """Setting up a store, and pausing its email."""
 
+import sys
 from contextlib import suppress
 from typing import Annotated, Any, cast
 
 import typer
 
 from sendonce.cli import options, provider
-from sendonce.cli.terminal import AsJson, Columns, StoreId, connect, fail, say, show, show_list
+from sendonce.cli.terminal import AsJson, Columns, Exit, StoreId, connect, fail, say, show, show_list
 from sendonce.errors import Conflict, SendonceError
 from sendonce_core.presentation import wire
 
@@ -57,13 +58,18 @@ def setup(
                 err=True,
             )
         raise
+    check = client.provider.check()
+    problem = check["problem"]
     show(
-        {"store_id": client.store_id, "key": key, "provider": account},
+        {"store_id": client.store_id, "key": key, "provider": account, "check": check},
         as_json,
-        f"The store {client.store_id} is ready to send.",
+        f"The store {client.store_id} is "
+        + (f"set up, but cannot send yet. {problem['message']}" if problem else "ready to send."),
         *provider.describe(account),
         *(["", "Its admin key, shown only now:", f"  export SENDONCE_API_KEY={key}"] if key else []),
     )
+    if problem:
+        sys.exit(Exit.BAD_OUTCOME)
 
 
 def whoami(as_json: AsJson = False) -> None:

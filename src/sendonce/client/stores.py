@@ -61,7 +61,7 @@ class Provider(Resource):
         report_secret: str | None = None,
         rate_per_second: float | None = None,
     ) -> wire.EmailProvider:
-        """Connect an account, in place of any other. This lifts a hold."""
+        """Connect an account, in place of any other. One of the same type keeps its rate and report secret."""
         account = {"type": type, "api_key": api_key}
         options = {"report_secret": report_secret, "rate_per_second": rate_per_second}
         return cast(wire.EmailProvider, self._call("POST", body={**account, **options}))
@@ -72,8 +72,12 @@ class Provider(Resource):
     def update(self, **changes: Unpack[types.ProviderChanges]) -> wire.EmailProvider:
         return cast(wire.EmailProvider, self._call("PATCH", body=changes))
 
+    def check(self) -> wire.ProviderCheck:
+        """Ask the provider without sending an email, and have held mail tried now."""
+        return cast(wire.ProviderCheck, self._call("POST", "check"))
+
     def disconnect(self) -> None:
-        """Open emails then end."""
+        """New mail then ends unsent. Single mail that is parked waits an hour for a provider to be connected."""
         self._delete()
 
 
@@ -90,7 +94,7 @@ class Addresses(Listable[wire.EmailAddress], Deletable):
         return cast(wire.EmailAddress, self._call("PATCH", id, body=changes))
 
     def archive(self, id: str) -> wire.EmailAddress:
-        """Its open emails then end, a broadcast's too."""
+        """Its mail then ends unsent. Single mail that is parked waits an hour for it to be activated."""
         return cast(wire.EmailAddress, self._call("POST", id, "archive"))
 
     def activate(self, id: str) -> wire.EmailAddress:

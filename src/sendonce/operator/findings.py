@@ -77,8 +77,15 @@ def _of_provider(client: Sendonce) -> Iterator[Finding]:
         yield Finding(False, "No provider is connected. See: sendonce provider --help")
         return
     yield Finding(True, f"Its provider is {provider['type']}, at {provider['rate_per_second']:g} a second.")
-    for problem in provider["problems"]:
-        yield Finding(False, problem["message"])
+    check = client.provider.check()
+    if check["ok"]:
+        yield Finding(True, "The provider answers, and has not refused the key.")
+    # An address that can send has a finding of its own.
+    problems = [
+        p for p in (check["problem"], *provider["problems"]) if p and p["type"] != "no_sending_address"
+    ]
+    for message in dict.fromkeys(problem["message"] for problem in problems):
+        yield Finding(False, message)
     awaits_reports = (
         provider["type"] == "resend" and not provider["problems"] and not provider["last_report_at"]
     )

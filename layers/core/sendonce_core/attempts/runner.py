@@ -16,7 +16,6 @@ from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.rules import follow_ups, ids, transitions
 from sendonce_core.rules.checks import End, Go, Verdict, Wait
 from sendonce_core.rules.durations import SECOND
-from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.rules.rows import Found, Key, Row
@@ -50,6 +49,9 @@ class Channel(Protocol[Record]):
 
     def prepare(self, record: Record, go: Go, facts: Found) -> tuple[Record, Callable[[], Answer]]:
         """The record with what the claim must note, and the call."""
+
+    def answered(self, record: Record, token: str, answer: Answer, facts: Found, now: int) -> Record:
+        """The record once it has the answer to the try that was claimed with `token`."""
 
     def ending(self, record: Record, end: End) -> Record:
         """The record with what its ending must note."""
@@ -195,7 +197,7 @@ class Runner(Generic[Record]):
     def _record(self, claim: Claim[Record], answer: Answer, facts: Found) -> None:
         def answered(current: Record) -> Record:
             now = self.rt.clock.now()
-            changed = transitions.record_answer(current, claim.token, answer, now)
+            changed = self.channel.answered(current, claim.token, answer, facts, now)
             return follow_ups.after_change(current, changed, _webhooks(current, facts), now)
 
         recorded = self._write(claim.record, answered)
@@ -205,10 +207,7 @@ class Runner(Generic[Record]):
         try:
             self.channel.apply_answer(claim.record, answer, facts)
         finally:
-            if answer.outcome is not Outcome.THROTTLED:
-                self._after_change(recorded, facts, answer)
-            elif recorded.is_open and recorded.status is not Status.SENDING:
-                self.channel.defer([recorded], facts)
+            self._after_change(recorded, facts, answer)
 
     def _write(self, record: Record, how: Callable[[Record], Record]) -> Record:
         """Keep at a write that a try depends on. The write is repeated; the call never is."""
@@ -227,10 +226,13 @@ class Runner(Generic[Record]):
         log.info(record.status, extra={"record": str(record.key), **tried})
         if record.status is Status.MAYBE_SENT:
             telemetry.count(self.rt.settings.deployment_id, "MaybeSent")
-        if record.status is Status.RETRYING:
-            self._wakeups.append(Wakeup(record.key, transitions.ready_at(record)))
-        elif not record.is_open:
+        if not record.is_open:
             self._follow_up(record, facts)
+        elif record.next_at > self.rt.clock.now() + CLOCK_SKEW:
+            self._wakeups.append(Wakeup(record.key, transitions.ready_at(record)))
+        elif record.status is not Status.SENDING:
+            # It was put back, and has no wait of its own.
+            self.channel.defer([record], facts)
 
     def _follow_up(self, record: Record, facts: Found) -> None:
         do_follow_ups(self.rt, record, lambda current: self.channel.follow_up(current, facts))

@@ -14,12 +14,11 @@ from sendonce_core.rules.records.outgoing import (
     Email,
     Outgoing,
     Post,
-    Priority,
     RecipientPointer,
     SupportSend,
     Upload,
 )
-from sendonce_core.rules.records.pacing import Dispatcher, Pace, lane_of
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place
 from sendonce_core.rules.records.stores import ApiKey, ReportsSeen, Store, TemplateText
 from sendonce_core.rules.records.suppressions import Suppression, SuppressionAlias
 from sendonce_core.rules.records.sweeping import LastSweep, Minute
@@ -28,7 +27,8 @@ from sendonce_core.rules.records.webhooks import Replay, Webhooks
 from sendonce_core.rules.rows import Key, Row, Work, age
 from sendonce_core.rules.states import TROUBLE, Status
 
-FORMAT = 1
+# Each row is stored in the earliest format that can hold it: see `Row.format`.
+LATEST_FORMAT = 2
 # An item in DynamoDB's own notation.
 RawItem = dict[str, dict[str, Any]]
 
@@ -89,18 +89,13 @@ def posts_to(store_id: str, webhook_id: str, status: Status | None = None) -> Pa
     return Partition("by_party", digest(store_id, "webhook", webhook_id))
 
 
-def parked_in(store_id: str, lane: str, broadcast: bool) -> Partition:
-    return Partition("lane", digest(store_id, "broadcast" if broadcast else "single", lane))
+def parked_in(store_id: str, lane: LaneName) -> Partition:
+    return Partition("lane", digest(store_id, "broadcast" if lane.broadcast_id else "single", lane))
 
 
 def broadcast_tally(store_id: str, broadcast_id: str, status: Status) -> Partition:
     """A broadcast's emails that are not parked. Counting them needs no counter that a crash could skew."""
     return Partition("lane", digest(store_id, "tally", broadcast_id, status))
-
-
-def place_prefix(priority: Priority, status: Status) -> str:
-    """Parked mail goes by priority, then what has been tried before, whose time is running, then age."""
-    return f"{priority}{0 if status is Status.RETRYING else 1}"
 
 
 def primary_key(key: Key[Row]) -> tuple[str, str]:
@@ -128,7 +123,9 @@ def key_of(item: RawItem) -> Key[Row]:
 
 def to_model(row: Row, model: type[Item], due_shards: int) -> Item:
     outside: dict[str, Any] = {"store_id": "", "id": "", "rev": "", "expires_at": None, "content": None}
-    item = model(*primary_key(row.key), format=FORMAT, rev=row.rev, sealed=row.content, **_index_keys(row))
+    item = model(
+        *primary_key(row.key), format=row.format, rev=row.rev, sealed=row.content, **_index_keys(row)
+    )
     if row.expires_at is not None:
         item.ttl = row.expires_at // 1000
     if isinstance(row, Work) and row.due is not None:
@@ -140,7 +137,7 @@ def to_model(row: Row, model: type[Item], due_shards: int) -> Item:
 
 def from_model(item: Item) -> Row:
     key = key_at(item.pk, item.sk)
-    if item.format != FORMAT:
+    if item.format > LATEST_FORMAT:
         raise SendonceError(f"{key} is in format {item.format}, which a later release wrote")
     outside: dict[str, Any] = {
         "store_id": key.store_id,
@@ -166,7 +163,7 @@ def _index_keys(row: Row) -> dict[str, Any]:
     position = age(row.created_at, row.id or row.store_id)
     keys = {INDEXES[partition.index][0]: str(partition.name) for partition in _partitions(row)}
     if isinstance(row, Email) and "lane" in keys:
-        keys["place"] = place_prefix(row.priority, row.status) + position if row.parked else position
+        keys["place"] = Place.text_for(row) if row.parked else position
     return {**keys, "age": position}
 
 
@@ -188,7 +185,7 @@ def _partitions(row: Row) -> list[Partition]:
         if row.broadcast_id is not None:
             partitions.append(emails_of_broadcast(store_id, row.broadcast_id))
         if row.parked:
-            partitions.append(parked_in(store_id, lane_of(row), row.broadcast_id is not None))
+            partitions.append(parked_in(store_id, LaneName.of(row)))
         elif row.broadcast_id is not None:
             partitions.append(broadcast_tally(store_id, row.broadcast_id, row.status))
     return partitions

@@ -8,6 +8,7 @@ from sendonce_core.rules.durations import MINUTE, SECOND
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import RETENTION, RETRY_WINDOW, Priority
+from sendonce_core.rules.records.pacing import LaneName, Place
 from sendonce_core.rules.states import EMAIL_STATUSES, OPEN, Status
 from sendonce_core.runtime import Runtime
 
@@ -49,14 +50,18 @@ def counted(rt: Runtime, broadcast: Broadcast) -> Broadcast:
 
 def _count(rt: Runtime, broadcast: Broadcast, statuses: Sequence[Status]) -> dict[str, int]:
     """Each index key is read a page at a time, which keeps it within its 3,000 read units a second."""
-    parked = layout.parked_in(broadcast.store_id, broadcast.id, broadcast=True)
+    lane = LaneName(broadcast.id)
+    lanes = [
+        layout.parked_in(broadcast.store_id, name)
+        for name in (lane, lane.aside(broadcast.sending_address_id))
+    ]
 
     def count(status: Status) -> int:
         places: list[tuple[Partition, str]] = [
             (layout.broadcast_tally(broadcast.store_id, broadcast.id, status), "")
         ]
         if status in (Status.WAITING, Status.RETRYING):
-            places.append((parked, layout.place_prefix(Priority.BROADCAST, status)))
+            places += [(parked, Place.prefix(Priority.BROADCAST, status)) for parked in lanes]
         return sum(
             rt.table.count(partition, prefix + OLDEST, prefix + NEWEST) for partition, prefix in places
         )

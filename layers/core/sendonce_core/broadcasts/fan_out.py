@@ -98,8 +98,7 @@ def _queuer(rt: Runtime, broadcast: Broadcast, until: int) -> Callable[[Rows], R
         return [Wakeup(email.key)] if email and email.due is not None else []
 
     def queue(rows: Rows) -> Rows:
-        lane = {broadcast.id: broadcast.sending_address_id}
-        backlog.note_backlog(rt, store.store_id, lane, rt.clock.now() + SECOND)
+        backlog.note_broadcast(rt, broadcast)
         made = spread(rt.clock, create, rows)
         rt.wakeups.send(wakeup for wakeups in made for wakeup in wakeups or ())
         return [row for row, wakeups in zip(rows, made, strict=True) if wakeups is not None]

@@ -11,7 +11,8 @@ from sendonce_core.broadcasts.recipients import require_no_upload, shard_key
 from sendonce_core.emails.compose import check_send_at, sending_address
 from sendonce_core.emails.idempotency import Idempotency, note_request
 from sendonce_core.listing import indexed_page
-from sendonce_core.pacing import backlog
+from sendonce_core.pacing import holds
+from sendonce_core.pacing.probes import probe_now
 from sendonce_core.pacing.slots import interval
 from sendonce_core.presentation import wire
 from sendonce_core.rules import ids
@@ -79,14 +80,14 @@ def page(rt: Runtime, store: Store, request: PageRequest) -> Page[Broadcast]:
     )
 
 
-def shown(rt: Runtime, broadcast: Broadcast) -> wire.Broadcast:
-    broadcast = counted(rt, broadcast)
+def shown(rt: Runtime, store: Store, broadcast: Broadcast) -> wire.Broadcast:
+    broadcast, held_for = counted(rt, broadcast), _held_for(rt, store, broadcast)
     return {
         "id": broadcast.id,
         "email_template_id": broadcast.template_id,
         "template_key": broadcast.template_key,
         "sending_address_id": broadcast.sending_address_id,
-        "status": broadcast.status(rt.table.get_or_blank(Pace.key_for(broadcast.store_id)), rt.clock.now()),
+        "status": broadcast.status(held_for is not None, rt.clock.now()),
         "send_at": broadcast.send_at,
         "recipients": broadcast.recipients,
         "counts": broadcast.counts,
@@ -96,7 +97,7 @@ def shown(rt: Runtime, broadcast: Broadcast) -> wire.Broadcast:
 
 
 def send(rt: Runtime, store: Store, broadcast: Broadcast, send_at: int | None, base_url: str) -> Broadcast:
-    """Start a draft, move one that is scheduled to a time given, and let one that is held go on."""
+    """Start a draft, move one that is scheduled to a time given, and probe at once the hold of one that has started."""
     now = rt.clock.now()
     check_send_at(send_at, now)
     if broadcast.send_at is None:
@@ -118,12 +119,8 @@ def send(rt: Runtime, store: Store, broadcast: Broadcast, send_at: int | None, b
     sent = rt.table.change(broadcast, started)
     if sent.due is not None and sent.rev != broadcast.rev:
         rt.wakeups.wake(sent.key, sent.due)
-    pace = rt.table.get_or_blank(Pace.key_for(store.store_id))
-    if sent.id in pace.held_broadcasts:
-        with backlog.dispatcher_watching(rt, store.store_id):
-            rt.table.change(
-                pace, lambda p: p.but(held_broadcasts=tuple(b for b in p.held_broadcasts if b != sent.id))
-            )
+    if _has_started(broadcast, now):
+        probe_now(rt, store)
     return sent
 
 
@@ -169,16 +166,20 @@ def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> w
 
 
 def _problems(rt: Runtime, store: Store, broadcast: Broadcast) -> list[str]:
-    hold = rt.table.get_or_blank(Pace.key_for(store.store_id)).hold_on(store.provider, rt.clock.now())
     can_send = store.provider and sending_address(store, broadcast.sending_address_id).can_send
     problems = (
         why_store_cannot_send(store),
         "store_paused" if store.pause else None,
         None if can_send else "sender_cannot_send",
         "upload_unfinished" if broadcast.uploads else None,
-        hold.reason if hold and hold.needs_probe else None,
+        _held_for(rt, store, broadcast),
     )
     return [problem for problem in problems if problem]
+
+
+def _held_for(rt: Runtime, store: Store, broadcast: Broadcast) -> str | None:
+    pace = rt.table.get_or_blank(Pace.key_for(store.store_id))
+    return holds.reason_for(broadcast.sending_address_id, pace, store.provider, rt.clock.now())
 
 
 def _has_started(broadcast: Broadcast, now: int) -> bool:

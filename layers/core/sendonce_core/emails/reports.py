@@ -1,11 +1,11 @@
 """Acting on a provider's report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sendonce_core import telemetry
 from sendonce_core.attempts.follow_ups import do_follow_ups
-from sendonce_core.emails.credentials import open_report_secret
+from sendonce_core.credentials import report_secrets
 from sendonce_core.emails.follow_ups import follow_up_email
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import follow_ups
@@ -26,9 +26,9 @@ from sendonce_core.runtime import Runtime
 def receive_report(rt: Runtime, store_id: str, headers: Mapping[str, str], body: bytes) -> None:
     keys = [Store.key_for(store_id), Webhooks.key_for(store_id), ReportsSeen.key_for(store_id)]
     facts = rt.table.get_many(keys if could_be_store(store_id) else [])
-    secret, now = open_report_secret(rt, facts.get(Store.key_for(store_id))), rt.clock.now()
+    store, now = facts.get(Store.key_for(store_id)), rt.clock.now()
     ours = tag(rt.settings.deployment_id, store_id, "")
-    for report in _authentic(secret, headers, body, now):
+    for report in _authentic(report_secrets(rt, store) if store else (), headers, body, now):
         # Stores may share an account, and then each is told of the others' mail.
         if not report.tag.startswith(ours) or not is_id(email_id := report.tag.removeprefix(ours)):
             continue
@@ -41,10 +41,11 @@ def receive_report(rt: Runtime, store_id: str, headers: Mapping[str, str], body:
             rt.table.put_if_unchanged(seen.but(last_at=now))
 
 
-def _authentic(secret: str | None, headers: Mapping[str, str], body: bytes, now: int) -> Sequence[Report]:
-    for provider in PROVIDERS.values():
-        if secret and (reports := provider.read_reports(secret, headers, body, now)) is not None:
-            return reports
+def _authentic(secrets: Iterable[str], headers: Mapping[str, str], body: bytes, now: int) -> Sequence[Report]:
+    for secret in secrets:
+        for provider in PROVIDERS.values():
+            if (reports := provider.read_reports(secret, headers, body, now)) is not None:
+                return reports
     raise Rejected(401, "unauthorized", "The report is not signed with this store's report_secret")
 
 

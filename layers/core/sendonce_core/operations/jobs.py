@@ -3,11 +3,12 @@
 from sendonce_core.attempts import contents, sweep
 from sendonce_core.attempts.runner import CLOCK_SKEW
 from sendonce_core.broadcasts import fan_out
+from sendonce_core.emails.account import post_notices
 from sendonce_core.pacing import dispatcher
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import Upload
-from sendonce_core.rules.records.pacing import Dispatcher
+from sendonce_core.rules.records.pacing import Dispatcher, Pace
 from sendonce_core.rules.records.sweeping import Minute
 from sendonce_core.rules.records.webhooks import Replay
 from sendonce_core.rules.rows import Key, Row, Work
@@ -26,6 +27,8 @@ def run_job(rt: Runtime, key: Key[Row]) -> None:
     match job:
         case Dispatcher():
             dispatcher.dispatch(rt, job)
+        case Pace():
+            post_notices(rt, job)
         case Broadcast():
             fan_out.take_turn(rt, job)
         case Replay():

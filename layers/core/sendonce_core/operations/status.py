@@ -2,6 +2,7 @@
 
 from sendonce_core.attempts.sweep import SAMPLE, overdue_entries, still_overdue
 from sendonce_core.aws import layout
+from sendonce_core.pacing import holds
 from sendonce_core.presentation import wire
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.pacing import Pace
@@ -22,9 +23,9 @@ def system_status(rt: Runtime) -> wire.SystemStatus:
         some = store_ids[start : start + _STORES_AT_ONCE]
         found = rt.table.get_many([*map(Store.key_for, some), *map(Pace.key_for, some)])
         for store in (found[Store.key_for(id)] for id in some):
-            hold = found.or_blank(Pace.key_for(store.store_id)).hold_on(store.provider, now)
-            if hold:
-                held.append({"store_id": store.store_id, "name": store.name, "reason": hold.reason})
+            shown = holds.shown(found.or_blank(Pace.key_for(store.store_id)), store.provider, now)
+            for reason in dict.fromkeys(hold.reason for hold in shown.values()):
+                held.append({"store_id": store.store_id, "name": store.name, "reason": reason})
             if store.pause:
                 paused.append({"store_id": store.store_id, "name": store.name, "reason": store.pause.reason})
     return {

@@ -1,45 +1,64 @@
 """Putting mail in a lane, where it costs nothing until its store's dispatcher releases it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from sendonce_core.aws.wakeups import Wakeup
-from sendonce_core.pacing import lanes
+from sendonce_core.pacing import holds, lanes
+from sendonce_core.rules.checks import address_can_send
 from sendonce_core.rules.durations import MINUTE, SECOND
-from sendonce_core.rules.records.outgoing import Email
-from sendonce_core.rules.records.pacing import EXEMPT, Dispatcher, Pace, lane_of
+from sendonce_core.rules.records.broadcasts import Broadcast
+from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, SetAside
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.runtime import Runtime
 
 
 def park(rt: Runtime, emails: Sequence[Email], store: Store, pace: Pace) -> None:
-    new = [email for email in emails if not email.parked]
-    if not new:
-        return
     now = rt.clock.now()
-    senders = {lane_of(email): email.sending_address_id for email in new}
+    moved = [parked for email in emails if (parked := _parked(email, store, pace, now)) != email]
+    if not moved:
+        return
     hold = pace.hold_on(store.provider, now)
     look_at = now + SECOND
-    if store.pause and EXEMPT not in senders:
+    if store.pause and not any(LaneName.of(email).is_exempt for email in moved):
         look_at = now + MINUTE
     elif hold:
         look_at = min(max(hold.until, look_at), now + MINUTE)
     # The note comes first: once it is parked, an email has nothing but the dispatcher to wake it.
-    note_backlog(rt, store.store_id, senders, look_at)
-    parked = rt.clock.each(
-        lambda email: rt.table.put_if_unchanged(email.but(parked=True, due=email.deadline, sweeps=0)), new
+    note_backlog(
+        rt, store.store_id, lambda dispatcher: lanes.noting_emails(dispatcher, moved, look_at, rt.clock.now())
     )
-    rt.wakeups.send(Wakeup(email.key, email.due) for email in parked if email and email.due is not None)
+    stored = rt.clock.each(
+        lambda email: rt.table.put_if_unchanged(email.but(due=email.deadline, sweeps=0)), moved
+    )
+    rt.wakeups.send(Wakeup(email.key, email.due) for email in stored if email and email.due is not None)
 
 
-def note_backlog(rt: Runtime, store_id: str, senders: Mapping[str, str | None], look_at: int) -> None:
-    """Tell the dispatcher of the lanes that mail is about to be parked in, each with its sending address."""
+def _parked(email: Email, store: Store, pace: Pace, now: int) -> Email:
+    """Single mail that waits for its sender is set aside, or it would block the lane that all senders share."""
+    can_send = address_can_send(store, email.sending_address_id, email.type in PLATFORM_TYPES)
+    waits_for_sender = not can_send or any(holds.binding(email, pace, store.provider, now))
+    if waits_for_sender and not (email.broadcast_id or email.set_aside):
+        email = email.but(set_aside=SetAside())
+    return email.but(parked=True)
+
+
+def note_broadcast(rt: Runtime, broadcast: Broadcast) -> None:
+    """Call it before parking more of the broadcast's emails."""
+
+    def noted(dispatcher: Dispatcher) -> Dispatcher:
+        now = rt.clock.now()
+        return lanes.noting_lane(dispatcher, broadcast.id, broadcast.sending_address_id, now + SECOND, now)
+
+    note_backlog(rt, broadcast.store_id, noted)
+
+
+def note_backlog(rt: Runtime, store_id: str, noted: Callable[[Dispatcher], Dispatcher]) -> None:
     before = rt.table.get_or_blank(Dispatcher.key_for(store_id))
-    after = rt.table.change(
-        before, lambda dispatcher: lanes.noting_backlog(dispatcher, senders, look_at, rt.clock.now())
-    )
-    if after.next_at == look_at and after.rev != before.rev:
-        rt.wakeups.wake(after.key, look_at)
+    after = rt.table.change(before, noted)
+    if after.due is not None and (before.due is None or after.next_at != before.next_at):
+        rt.wakeups.wake(after.key, after.due)
 
 
 @contextmanager
@@ -58,8 +77,6 @@ def wake_dispatcher(rt: Runtime, store_id: str) -> None:
             return
         noted = {name: lane.but(noted_at=now) for name, lane in dispatcher.lanes.items()}
         # Written even if nothing differs, so that a tick which read the old settings loses its write.
-        if stored := rt.table.put_if_unchanged(
-            lanes.noting_backlog(dispatcher.but(lanes=noted), {}, now, now)
-        ):
+        if stored := rt.table.put_if_unchanged(lanes.looking_by(dispatcher.but(lanes=noted), now)):
             rt.wakeups.wake(stored.key, stored.next_at)
             return

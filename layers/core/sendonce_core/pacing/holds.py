@@ -1,50 +1,74 @@
-"""Holds: what a provider's answer to one email means for the account's other mail."""
+"""Which holds keep an email waiting, and when one email may go as their probe."""
 
-from sendonce_core.rules.durations import DAY, MINUTE, SECOND
-from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, Outcome
+from sendonce_core.presentation.choices import WaitingFor
+from sendonce_core.rules.checks import End, Verdict, Wait, address_can_send, waits_for_undo
+from sendonce_core.rules.records.outgoing import LONGEST_HOLD, PLATFORM_TYPES, Email
 from sendonce_core.rules.records.pacing import Hold, HoldReason, Pace
 from sendonce_core.rules.records.stores import ProviderAccount, Store
-from sendonce_core.rules.transitions import About, Answer
-
-PROBE_EVERY = 15 * MINUTE
-
-_HOLD_FOR: dict[About | None, HoldReason] = {
-    About.RATE: "rate_limit",
-    About.DAILY_QUOTA: "daily_quota_exceeded",
-    About.MONTHLY_QUOTA: "monthly_quota_exceeded",
-    About.KEY: "provider_key_refused",
-}
 
 
-def after_answer(
-    pace: Pace, account: ProviderAccount, email: Email, answer: Answer, probed: bool, now: int
-) -> Pace:
-    current = pace.hold_on(account, now)
-    if reason := _HOLD_FOR.get(answer.about):
-        wait = min(answer.retry_after or SECOND, DAY) if reason == "rate_limit" else PROBE_EVERY
-        hold = Hold(reason=reason, until=now + wait, connection=account.connection)
-        longer = current is None or (hold.needs_probe, hold.until) > (current.needs_probe, current.until)
-        return pace.but(hold=hold) if longer else pace
-    if answer.about is About.SENDER and email.broadcast_id and email.broadcast_id not in pace.held_broadcasts:
-        pace = pace.but(held_broadcasts=(*pace.held_broadcasts, email.broadcast_id))
-    if probed and current and current.needs_probe and answer.outcome is Outcome.ACCEPTED:
-        pace = pace.but(hold=None)
-    if probed and current and current.needs_probe and answer.outcome is Outcome.REFUSED:
-        # A refusal of this one email says nothing of the quota or the key, so the next may ask at once.
-        pace = pace.but(hold=current.but(until=now))
-    return pace
+def binding(email: Email, pace: Pace, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
+    """The holds that this email must obey, as `Pace.holds` names them."""
+    # One bad email must not hold the rest hostage, so a single email gets one call despite its sender's hold.
+    had_its_call = email.broadcast_id or email.set_aside or email.in_doubt
+    senders = (None, email.sender) if had_its_call else (None,)
+    return {sender: hold for sender, hold in pace.holds(account, now).items() if sender in senders}
 
 
-def waiting_for(email: Email, store: Store, pace: Pace, now: int) -> str | None:
+def admits_probe(hold: Hold, now: int) -> bool:
+    return now >= hold.until and not hold.needs_check
+
+
+def ends_mail_older_than(hold: Hold) -> int | None:
+    """Counted up to the provider's latest refusal, so that no email ends for trouble that may be over."""
+    cutoff = hold.confirmed_at - LONGEST_HOLD
+    return (
+        cutoff if hold.reason in ("provider_key_refused", "sender_refused") and hold.since <= cutoff else None
+    )
+
+
+def verdict(email: Email, pace: Pace, account: ProviderAccount, now: int) -> Verdict | None:
+    """For an email that has passed its checks. None if it may ask for a slot."""
+    holds = binding(email, pace, account, now).values()
+    for hold in holds:
+        if (email.send_at or email.created_at) <= (ends_mail_older_than(hold) or 0):
+            return End(hold.refusal)
+    if not all(admits_probe(hold, now) or hold.is_probed_by(email) for hold in holds):
+        return Wait()
+    aside = email.set_aside
+    return (
+        Wait() if aside and now < aside.ready_at and aside.last_at >= pace.waits_ended_at(account) else None
+    )
+
+
+def shown(pace: Pace, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
+    return {sender: hold for sender, hold in pace.holds(account, now).items() if not hold.looks_mended}
+
+
+def reason_for(
+    sender: str | None, pace: Pace, account: ProviderAccount | None, now: int
+) -> HoldReason | None:
+    """Why the mail of this sender is held, if it is. A rate limit passes by itself, so it does not count."""
+    holds = shown(pace, account, now)
+    return next(
+        (hold.reason for name in (None, sender) if (hold := holds.get(name)) and hold.needs_probe), None
+    )
+
+
+def waiting_for(email: Email, store: Store, pace: Pace, now: int) -> WaitingFor | None:
     """What keeps an open email from its next try, other than the wait after a failed one."""
     if not email.is_open or email.lease_until is not None:
         return None
     if email.send_at is not None and now < email.send_at:
         return "send_at"
-    if store.pause and email.type not in PLATFORM_TYPES:
+    exempt = email.type in PLATFORM_TYPES
+    if store.pause and not exempt:
         return "store_paused"
-    if hold := pace.hold_on(store.provider, now):
-        return hold.reason
-    if email.broadcast_id in pace.held_broadcasts:
-        return "broadcast_held"
-    return "rate_limit" if email.parked else None
+    can_send = store.provider and address_can_send(store, email.sending_address_id, exempt)
+    if not can_send and waits_for_undo(email, store, now):
+        return "sender_stopped"
+    if reason := reason_for(email.sender, pace, store.provider, now):
+        return reason
+    if email.set_aside and now < email.set_aside.ready_at:
+        return "sender_refused"
+    return "rate_limit" if email.parked or pace.hold_on(store.provider, now) else None

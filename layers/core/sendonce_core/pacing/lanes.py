@@ -1,11 +1,13 @@
 """Which of a store's lanes may hold parked mail, whether that mail can move, and when to look again."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sendonce_core.rules.checks import why_store_cannot_send
+from sendonce_core.rules.checks import address_can_send, why_store_cannot_send
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND, round_up
-from sendonce_core.rules.records.pacing import EXEMPT, SINGLE, Dispatcher, Lane, Pace
+from sendonce_core.rules.records.outgoing import Email
+from sendonce_core.rules.records.pacing import Dispatcher, Hold, Lane, LaneName, Pace
 from sendonce_core.rules.records.stores import Store
 
 TICK = 5 * SECOND
@@ -13,66 +15,91 @@ TICK = 5 * SECOND
 # after a note, an empty lane proves nothing.
 GRACE = 2 * MINUTE
 NOTE_AGAIN_AFTER = 20 * SECOND
+# In `Lane.backlog_until`: until a tick has woken all of it.
+UNTIL_WOKEN = 1 << 50
 
 
 class Flow(Enum):
     PACED = auto()
+    # Only a probe may go.
+    HELD = auto()
     # Every email in the lane will end at its checks, and needs no slot.
     FLUSHED = auto()
     STOPPED = auto()
 
 
-def noting_backlog(
-    dispatcher: Dispatcher, lanes: Mapping[str, str | None], look_at: int, now: int
-) -> Dispatcher:
-    """Note that mail is about to be parked in `lanes` (each with its sending address)."""
-    noted = dict(dispatcher.lanes)
-    for name, address_id in lanes.items():
-        lane = noted.get(name)
-        if lane is None:
-            is_broadcast = name not in (SINGLE, EXEMPT)
-            noted[name] = Lane(
-                noted_at=now, address_id=address_id if is_broadcast else None, untried=is_broadcast
-            )
-        elif lane.dormant_until is not None or now - lane.noted_at > NOTE_AGAIN_AFTER:
-            noted[name] = lane.but(noted_at=now, dormant_until=None)
-    dispatcher = dispatcher.but(lanes=noted)
+@dataclass(frozen=True, slots=True)
+class LaneState:
+    flow: Flow
+    # Nothing in the lane can move before this, unless someone changes the store.
+    until: int = 0
+    holds: Mapping[str | None, Hold] = field(default_factory=dict)
+
+
+def noting_emails(dispatcher: Dispatcher, emails: Collection[Email], look_at: int, now: int) -> Dispatcher:
+    """The dispatcher once it knows that these emails are about to be parked."""
+    for email in emails:
+        name = LaneName.of(email)
+        if name.is_aside or email.broadcast_id:
+            dispatcher = noting_lane(dispatcher, name, email.sender, look_at, now)
+            continue
+        dispatcher = noting_lane(dispatcher, name, None, look_at, now)
+        lane = dispatcher.lanes[name]
+        lane = lane.but(backlog_until=lane.backlog_until | {int(email.priority): UNTIL_WOKEN})
+        dispatcher = dispatcher.but(lanes=dispatcher.lanes | {str(name): lane})
+    return dispatcher
+
+
+def noting_lane(dispatcher: Dispatcher, name: str, sender: str | None, look_at: int, now: int) -> Dispatcher:
+    lane = dispatcher.lanes.get(name) or Lane(noted_at=now, sender=sender)
+    if lane.dormant_until is not None or now - lane.noted_at > NOTE_AGAIN_AFTER:
+        lane = lane.but(noted_at=now, dormant_until=None)
+    return looking_by(dispatcher.but(lanes=dispatcher.lanes | {str(name): lane}), look_at)
+
+
+def looking_by(dispatcher: Dispatcher, at: int) -> Dispatcher:
+    return dispatcher.scheduled(at) if dispatcher.due is None or dispatcher.next_at > at else dispatcher
+
+
+def state_of(name: LaneName, lane: Lane, store: Store, pace: Pace, halted: bool, now: int) -> LaneState:
+    """The checks before a try, as far as they can be made for a whole lane."""
+    if not name.is_exempt:
+        if halted or why_store_cannot_send(store):
+            return LaneState(Flow.FLUSHED)
+        if store.pause:
+            # At midnight, so that the dispatchers of all paused stores share one Step Functions wait.
+            return LaneState(Flow.STOPPED, round_up(now + HOUR // 2, DAY))
+    address_id = None if lane.sender is None or lane.sender.startswith("@") else lane.sender
+    if store.provider is None or not address_can_send(store, address_id, name.is_exempt):
+        may_be_undone = name.broadcast_id is None and now < store.undo_until
+        return LaneState(Flow.STOPPED, store.undo_until) if may_be_undone else LaneState(Flow.FLUSHED)
+    holds = {
+        sender: hold
+        for sender, hold in pace.holds(store.provider, now).items()
+        if sender in (None, lane.sender)
+    }
     return (
-        dispatcher.scheduled(look_at)
-        if dispatcher.due is None or dispatcher.next_at > look_at
-        else dispatcher
+        LaneState(Flow.HELD, max(hold.until for hold in holds.values()), holds)
+        if holds
+        else LaneState(Flow.PACED)
     )
 
 
-def flow(name: str, lane: Lane, store: Store, pace: Pace) -> Flow:
-    if name != EXEMPT:
-        if why_store_cannot_send(store):
-            return Flow.FLUSHED
-        if store.pause:
-            return Flow.STOPPED
-    address = store.address(lane.address_id)
-    if store.provider is None or (lane.address_id is not None and not (address and address.can_send)):
-        return Flow.FLUSHED
-    return Flow.STOPPED if name in pace.held_broadcasts else Flow.PACED
-
-
 def after_tick(
-    dispatcher: Dispatcher,
-    flows: Mapping[str, Flow],
-    occupied: Collection[str],
-    hold_until: int | None,
-    now: int,
+    dispatcher: Dispatcher, rest_until: Mapping[LaneName, int], occupied: Collection[str], now: int
 ) -> Dispatcher:
-    """The dispatcher after it has looked at the lanes in `flows`, and found mail in those `occupied`."""
+    """The dispatcher after it has looked at the lanes in `rest_until`, and found mail in those `occupied`."""
     lanes: dict[str, Lane] = {}
     looks: list[int] = []
     for name, lane in dispatcher.lanes.items():
-        in_grace = now - lane.noted_at < GRACE
-        if name not in flows:
+        in_grace, rest = now - lane.noted_at < GRACE, rest_until.get(LaneName(name))
+        if rest is None:
             looks.append(lane.dormant_until or now)
         elif name in occupied or in_grace:
             lane = lane.but(dormant_until=None)
-            looks.append(_next_look(flows[name], in_grace, hold_until, now))
+            look = rest if now < rest else now + TICK
+            # A change that frees the lane is noted first, and its own wake-up may be lost.
+            looks.append(min(look, now + MINUTE) if in_grace else look)
         elif lane.dormant_until is None:
             lane = lane.but(dormant_until=round_up(now + DAY, HOUR))
             looks.append(lane.dormant_until or now)
@@ -81,15 +108,3 @@ def after_tick(
         lanes[name] = lane
     dispatcher = dispatcher.but(lanes=lanes)
     return dispatcher.scheduled(min(looks)) if looks else dispatcher.but(due=None)
-
-
-def _next_look(flow: Flow, in_grace: bool, hold_until: int | None, now: int) -> int:
-    if flow is Flow.STOPPED:
-        # At midnight, so that all resting dispatchers share one waiting execution.
-        rest_until = round_up(now + HOUR // 2, DAY)
-    elif flow is Flow.PACED and hold_until is not None and now < hold_until:
-        rest_until = hold_until
-    else:
-        return now + TICK
-    # A change that frees the lane is noted first, and its own wake-up may be lost.
-    return min(rest_until, now + MINUTE) if in_grace else rest_until

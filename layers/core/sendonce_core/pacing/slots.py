@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from sendonce_core.pacing.holds import PROBE_EVERY
+from sendonce_core.pacing import holds
 from sendonce_core.rules.durations import SECOND
-from sendonce_core.rules.records.outgoing import Priority
+from sendonce_core.rules.records.outgoing import Email, Priority
 from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import ProviderAccount
+from sendonce_core.rules.rows import age
+from sendonce_core.rules.transitions import LEASE
 
 # Calls reach the provider a little early or late. Slots this much further apart keep any second within the rate.
 SPACING = 1.03
@@ -24,21 +26,23 @@ def first_free_slot(pace: Pace, account: ProviderAccount, now: int) -> float:
 
 
 def reserve(
-    pace: Pace, account: ProviderAccount, priorities: Sequence[Priority], now: int
-) -> tuple[Pace, list[int | None]]:
-    """A slot, or None, for each email, the most urgent first."""
-    slots: list[int | None] = [None] * len(priorities)
-    by_urgency = sorted(range(len(priorities)), key=priorities.__getitem__)
+    pace: Pace, account: ProviderAccount, emails: Sequence[Email], now: int
+) -> tuple[Pace, dict[str, int]]:
+    """Slots by email id, for as many as get one: the most urgent first, and among equals the oldest."""
+    slots: dict[str, int] = {}
     free = first_free_slot(pace, account, now)
-    if hold := pace.hold_on(account, now):
-        # A probe goes at once or not at all, and counts against the rate.
-        if now < max(hold.until, free):
-            return pace, slots
-        slots[by_urgency[0]] = now
-        return pace.but(hold=hold.but(until=now + PROBE_EVERY), next_slot=now + interval(account)), slots
-    for index in by_urgency:
-        if free > now + HORIZON[priorities[index]]:
+    for email in sorted(emails, key=lambda email: (email.priority, email.created_at)):
+        if free > now + HORIZON[email.priority]:
             break
-        slots[index] = round(free)
+        if held_by := holds.binding(email, pace, account, now):
+            may_probe = all(holds.admits_probe(h, now) or h.is_probed_by(email) for h in held_by.values())
+            # One that is in doubt makes a poor probe. It goes only if the dispatcher found no other.
+            if not may_probe or (email.in_doubt and not email.parked):
+                continue
+            # Should its sender die, the next probe is due when its lease has run out.
+            probe = {"probe": age(email.created_at, email.id), "probing": True, "until": now + LEASE}
+            probed = {sender: hold.but(**probe) for sender, hold in held_by.items()}
+            pace = pace.with_holds(pace.holds(account, now) | probed)
+        slots[email.id] = round(free)
         free += interval(account)
-    return (pace.but(next_slot=round(free, 2)) if any(slots) else pace), slots
+    return (pace.but(next_slot=round(free, 2)) if slots else pace), slots

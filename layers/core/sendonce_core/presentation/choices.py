@@ -10,8 +10,15 @@ EmailStatus = Literal["waiting", "sending", "retrying", "sent", "not_sent", "may
 PostStatus = Literal["waiting", "sending", "retrying", "acknowledged", "unacknowledged"]
 Status = Literal[EmailStatus, PostStatus]
 Outcome = Literal["accepted", "not_reached", "throttled", "refused", "unclear", "failed", "lease_ran_out"]
-HoldReason = Literal["rate_limit", "daily_quota_exceeded", "monthly_quota_exceeded", "provider_key_refused"]
-WaitingFor = Literal["send_at", "store_paused", "broadcast_held", HoldReason]
+HoldReason = Literal[
+    "rate_limit",
+    "daily_quota_exceeded",
+    "monthly_quota_exceeded",
+    "provider_key_refused",
+    "sender_refused",
+    "provider_down",
+]
+WaitingFor = Literal["send_at", "store_paused", "sender_stopped", HoldReason]
 # The types that a caller may give an email. Sendonce gives the others itself.
 SendType = Literal[
     "direct_email", "receipt_resend", "support_reply", "customer_sign_in", "arky_sign_in", "team_invite"

@@ -30,7 +30,7 @@ class Explanation(NamedTuple):
     label: str
     answer: str
     why: str
-    # The provider's, the endpoint's or the template's own words. Untrusted text.
+    # The particulars of a refusal, a bounce or a failed render. Show it as text, never as markup.
     detail: str
     advice: str
 
@@ -121,9 +121,19 @@ REASONS = {
     "provider_key_refused": Reason(
         "The provider refuses this store's API key.", "It goes once an admin connects a working key."
     ),
-    "broadcast_held": Reason(
-        "Its broadcast is held, because the provider refused another of its emails.",
-        "Fix the cause, often an unverified sending domain, then send the broadcast again to resume it.",
+    "sender_refused": Reason(
+        "The provider refuses mail from its sending address, usually because the domain is not verified.",
+        "It goes once an admin has verified the domain at the provider. Do not send it again.",
+    ),
+    "provider_down": Reason(
+        "The provider is not answering properly.", "Leave it: it goes when the provider is back."
+    ),
+    "sender_stopped": Reason(
+        "The provider was disconnected, or the sending address archived, while it waited.",
+        "It goes if an admin undoes that within an hour, and otherwise ends unsent.",
+    ),
+    "broadcast_halted": Reason(
+        "Its broadcast was halted.", "A halt is final. Make a new broadcast for those who are left."
     ),
     "upload_unfinished": Reason(
         "An upload failed part-way, and rows that it stored are not in the count of recipients.",

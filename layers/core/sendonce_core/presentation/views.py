@@ -11,9 +11,9 @@ from sendonce_core.rules.reports import strongest
 from sendonce_core.rules.states import Status
 
 
-def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
+def email(record: Email, waiting_for: choices.WaitingFor | None = None) -> wire.OutgoingEmail:
     evidence = {evidence.recipient: evidence for evidence in record.evidence}
-    intent = record.intent
+    intent, used = record.intent, record.account_used
     view: wire.EmailFacts = {
         "id": record.id,
         "type": _type(record),
@@ -26,10 +26,11 @@ def email(record: Email, waiting_for: str | None = None) -> wire.OutgoingEmail:
         "attempts": _attempts(record),
         "delivery_report": delivery_report(strongest(record)),
         "complained_at": record.complained_at,
-        "waiting_for": cast(choices.WaitingFor | None, waiting_for),
+        "waiting_for": waiting_for,
         "order_id": record.order_id,
         "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
         "template_key": record.template_key,
+        "provider": cast(choices.ProviderType, used.provider) if used and record.attempts else None,
         "recipients": [
             {
                 "email": address,

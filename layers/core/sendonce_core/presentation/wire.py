@@ -105,6 +105,7 @@ class EmailFacts(TypedDict):
     order_id: str | None
     intent: IntentName | None
     template_key: str | None
+    provider: choices.ProviderType | None
     recipients: list[Recipient]
 
 
@@ -194,14 +195,21 @@ class Caller(TypedDict):
 
 
 class Problem(TypedDict):
-    type: Literal["no_report_secret", "held", "key_refused"]
+    type: Literal[
+        "no_report_secret", "no_sending_address", "held", "key_refused", "sender_refused", "provider_down"
+    ]
     message: str
     reason: NotRequired[str]
     until: NotRequired[int]
 
 
+class ProviderCheck(TypedDict):
+    ok: bool
+    problem: Problem | None
+
+
 class EmailProvider(SetUpRecord):
-    type: str
+    type: choices.ProviderType
     rate_per_second: float
     report_url: str
     last_report_at: int | None
@@ -271,7 +279,7 @@ class Broadcast(SetUpRecord):
     email_template_id: str
     template_key: str
     sending_address_id: str
-    status: Literal["draft", "scheduled", "sending", "held", "finished"]
+    status: Literal["draft", "scheduled", "sending", "held", "halted", "finished"]
     send_at: int | None
     recipients: int
     counts: dict[str, int]

@@ -20,9 +20,7 @@ class Arawa:
     def send(self, connection: Connection, submission: Submission) -> Answer:
         fields = resend_style.fields(submission)
         # Doubt is final here, and a stale connection would turn a safe failure into `maybe_sent`.
-        return resend_style.send(
-            connection, connection.settings.arawa_url, submission, fields, {}, fresh=True
-        )
+        return resend_style.send(connection, connection.settings.arawa_url, fields, {}, fresh=True)
 
     def check(self, connection: Connection) -> Answer:
         return resend_style.check(connection, connection.settings.arawa_url, _NO_EMAIL)

@@ -22,7 +22,7 @@ class Resend:
         tags = (*submission.message.tags, Tag(name=TAG_NAME, value=submission.tag))
         fields = {**resend_style.fields(submission), "tags": tags}
         headers = {"Idempotency-Key": submission.send_key}
-        return resend_style.send(connection, connection.settings.resend_url, submission, fields, headers)
+        return resend_style.send(connection, connection.settings.resend_url, fields, headers)
 
     def check(self, connection: Connection) -> Answer:
         return resend_style.check(connection, connection.settings.resend_url, "/domains")

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from standardwebhooks import Webhook as Signer
 
-from sendonce_core.providers.redaction import only_known_words
+from sendonce_core.providers import bounces
 from sendonce_core.rules.durations import MINUTE, SECOND
 from sendonce_core.rules.records.outgoing import EvidenceType
 from sendonce_core.rules.records.suppressions import SuppressionType
@@ -27,6 +27,20 @@ _EVIDENCE: dict[str, EvidenceType | None] = {
     "email.bounced": "bounced",
     "email.failed": "failed",
     "email.suppressed": "failed",
+}
+
+# By a bounce's `subType`, or else its `type`.
+_BOUNCES = {
+    "noemail": bounces.NO_MAILBOX,
+    "mailboxfull": bounces.MAILBOX_FULL,
+    "messagetoolarge": bounces.TOO_LARGE,
+    "contentrejected": bounces.CONTENT_REJECTED,
+    "attachmentrejected": bounces.ATTACHMENT_REJECTED,
+    "suppressed": bounces.ON_PROVIDERS_LIST,
+    "onaccountsuppressionlist": bounces.ON_PROVIDERS_LIST,
+    "permanent": bounces.PERMANENT,
+    "transient": bounces.TEMPORARY,
+    "temporary": bounces.TEMPORARY,
 }
 
 
@@ -60,7 +74,6 @@ def read_report(body: bytes, now: int) -> Report | None:
         suppresses = "complaint"
     elif kind == "email.bounced" and _text(details.get("type")).lower() == "permanent":
         suppresses = "hard_bounce"
-    reason = _text(details.get("message")) or _text(details.get("reason")) or _text(details.get("type"))
     return Report(
         tag=tag,
         provider_email_id=provider_email_id,
@@ -68,9 +81,28 @@ def read_report(body: bytes, now: int) -> Report | None:
         accepted_at=_time(data.get("created_at")),
         recipient=_only_recipient(data.get("to")),
         evidence=_EVIDENCE[kind],
-        reason=only_known_words(reason, _text(data.get("subject"))),
+        reason=_reason(kind, details),
         suppresses=suppresses,
     )
+
+
+def _reason(kind: str, details: dict[str, Any]) -> str:
+    if kind == "email.suppressed":
+        return bounces.ON_PROVIDERS_LIST
+    if kind == "email.failed":
+        over_quota = _text(details.get("reason")).endswith("_quota")
+        return (
+            "The provider's quota was used up."
+            if over_quota
+            else "The provider took the email, and could not send it."
+        )
+    if kind != "email.bounced":
+        return ""
+    named = (_BOUNCES.get(_text(details.get(field)).lower()) for field in ("subType", "type"))
+    # A list in Resend's OpenAPI document, and a string in its SDKs.
+    codes = details.get("diagnosticCode")
+    texts = [*(codes if isinstance(codes, list) else [codes]), details.get("message")]
+    return bounces.in_our_words(next(filter(None, named), bounces.UNEXPLAINED), map(_text, texts))
 
 
 def _tag(tags: object) -> str:

@@ -7,23 +7,16 @@ from typing import Any
 import msgspec
 
 from sendonce_core.net.transport import NoReply
+from sendonce_core.providers import resend_errors
 from sendonce_core.providers.base import Connection, Credential, Submission
-from sendonce_core.providers.redaction import without_quotes
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.message import Mailbox
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import About, Answer
 
 API_KEY = Credential("api_key", r"[!-~]{1,512}", "must be 1 to 512 ASCII characters, with no space")
-_QUOTAS = {"daily_quota_exceeded": About.DAILY_QUOTA, "monthly_quota_exceeded": About.MONTHLY_QUOTA}
 # These can follow a request that was, or still will be, carried out.
 UNCLEAR_4XX = (408, 409, 424, 425)
-# Resend's documented names stay whole, whatever words the email shares with them.
-_ERROR_NAMES = re.compile(
-    "not_found|method_not_allowed|email_above_quota|(validation|security)_error|missing_required_(field|parameter)"
-    "|(missing|restricted|suspended|invalid)_api_key"
-    "|invalid_(idempotency_key|permission|parameter|attachment|from_address|access|region)"
-)
 
 
 def fields(submission: Submission) -> dict[str, Any]:
@@ -57,9 +50,10 @@ def check(connection: Connection, base_url: str, path: str) -> Answer:
     if reply.status >= 500:
         return Answer(Outcome.UNCLEAR, reply.status, f"http_{reply.status}")
     said = _texts(reply.body)
-    # A key that may only send is refused here with 401, and works all the same.
-    may_only_send = said.get("name") == "restricted_api_key"
-    if (reply.status == 401 and not may_only_send) or said.get("message") == "API key is invalid":
+    name, message = said.get("name", ""), said.get("message", "")
+    # A key that may only send is refused here, and works all the same.
+    may_only_send = (reply.status, name) == (401, "restricted_api_key")
+    if not may_only_send and (reply.status == 401 or resend_errors.names_a_bad_key(name, message)):
         return Answer(Outcome.REFUSED, reply.status, about=About.KEY)
     return Answer(Outcome.ACCEPTED, reply.status)
 
@@ -67,7 +61,6 @@ def check(connection: Connection, base_url: str, path: str) -> Answer:
 def send(
     connection: Connection,
     base_url: str,
-    submission: Submission,
     fields: Mapping[str, Any],
     headers: Mapping[str, str],
     *,
@@ -80,20 +73,16 @@ def send(
     status, said = reply.status, _texts(reply.body)
     if 200 <= status < 300 and 0 < len(said.get("id", "")) <= 256:
         return Answer(Outcome.ACCEPTED, status, provider_email_id=said["id"])
-    if status == 429:
-        seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
-        wait = round(float(seconds[1]) * SECOND) if seconds else None
-        return Answer(
-            Outcome.THROTTLED, status, retry_after=wait, about=_QUOTAS.get(said.get("name", ""), About.RATE)
-        )
     if 400 <= status < 500 and status not in UNCLEAR_4XX:
-        name = said.get("name") or said.get("error") or "error"
-        texts = [*connection.credentials.values(), *submission.message.texts()]
-        if not _ERROR_NAMES.fullmatch(name):
-            name = without_quotes(name, texts)
-        message = without_quotes(said.get("message") or "no message", texts)
-        about = {401: About.KEY, 403: About.SENDER}.get(status, About.EMAIL)
-        return Answer(Outcome.REFUSED, status, f"provider_refused: {status} {name}: {message}", about=about)
+        error = status, said.get("name") or said.get("error", ""), said.get("message", "")
+        seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
+        return Answer(
+            Outcome.THROTTLED if status == 429 else Outcome.REFUSED,
+            status,
+            resend_errors.reason(*error),
+            retry_after=round(float(seconds[1]) * SECOND) if seconds else None,
+            about=resend_errors.about(*error),
+        )
     return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
 
 

@@ -7,6 +7,8 @@ from sendonce_core.rules.records.outgoing import MAX_TRIES, PLATFORM_TYPES, Emai
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhook
 
+BROADCAST_HALTED = "broadcast_halted"
+
 
 @dataclass(frozen=True, slots=True)
 class End:
@@ -27,8 +29,11 @@ class Go:
 Verdict = End | Wait | Go
 
 
-def check_email(email: Email, store: Store, suppressed: Collection[str], now: int) -> Verdict:
-    """`suppressed` holds those of its recipients that have an active suppression which stops this type."""
+def check_email(
+    email: Email, store: Store, suppressed: Collection[str], now: int, *, halted: bool = False
+) -> Verdict:
+    """`suppressed` holds those of its recipients that have an active suppression which stops this type.
+    `halted` is about its broadcast."""
     if not email.may_repeat:
         return End(email.reason)
     if email.send_before is not None and now >= email.send_before:
@@ -42,13 +47,13 @@ def check_email(email: Email, store: Store, suppressed: Collection[str], now: in
     if not exempt:
         if reason := why_store_cannot_send(store):
             return End(reason)
+        if halted:
+            return End(BROADCAST_HALTED)
         if store.pause:
             return Wait()
 
-    address = store.address(email.sending_address_id)
-    address_fails = address is None or not (exempt or address.can_send)
-    if store.provider is None or (email.sending_address_id is not None and address_fails):
-        return End("sender_cannot_send")
+    if store.provider is None or not address_can_send(store, email.sending_address_id, exempt):
+        return Wait() if waits_for_undo(email, store, now) else End("sender_cannot_send")
 
     left_out = tuple(recipient for recipient in email.recipients if recipient in suppressed)
     if email.in_doubt:
@@ -59,6 +64,18 @@ def check_email(email: Email, store: Store, suppressed: Collection[str], now: in
             return End("provider_key_changed")
         return Go(email.left_out)
     return End("recipient_suppressed", left_out) if set(email.to) <= set(left_out) else Go(left_out)
+
+
+def address_can_send(store: Store, address_id: str | None, exempt: bool) -> bool:
+    """A sender that is not registered is left to the provider. The platform's own mail may use any address."""
+    address = store.address(address_id)
+    return address_id is None or (address is not None and (exempt or address.can_send))
+
+
+def waits_for_undo(email: Email, store: Store, now: int) -> bool:
+    """Disconnecting a provider or archiving an address may be a slip, which must not cost the backlog."""
+    was_parked = email.parked and email.broadcast_id is None and email.created_at <= store.sender_stopped_at
+    return was_parked and now < store.undo_until
 
 
 def why_store_cannot_send(store: Store) -> str | None:

@@ -8,3 +8,7 @@ DAY = 24 * HOUR
 
 def round_up(at: int, unit: int) -> int:
     return -(-at // unit) * unit
+
+
+def doubling(first: int, times: int, longest: int) -> int:
+    return min(first << min(times, 32), longest)

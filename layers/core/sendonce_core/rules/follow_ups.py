@@ -6,6 +6,7 @@ crash straight after a finish loses none of it.
 
 from sendonce_core.rules.records.outgoing import RETENTION, Email, Outgoing
 from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.reports import about_addressees
 from sendonce_core.rules.states import Status
 from sendonce_core.rules.transitions import Record
 
@@ -58,7 +59,7 @@ def _due_or_expiring(record: Record, now: int) -> Record:
 
 
 def _events(email: Email) -> set[str]:
-    facts: set[str] = {e.type for e in email.evidence if e.type in ("delivered", "bounced")}
+    facts: set[str] = {e.type for e in about_addressees(email) if e.type in ("delivered", "bounced")}
     if not email.is_open:
         facts.add(email.status)
     if email.complained_at is not None:

@@ -53,18 +53,6 @@ class Message(Value, frozen=True, kw_only=True):
     tags: tuple[Tag, ...] = ()
     attachments: tuple[Attachment, ...] = ()
 
-    def texts(self) -> list[str]:
-        """Whatever a provider's error could quote and history must not."""
-        return [
-            self.subject,
-            self.html or "",
-            self.text or "",
-            *self.headers.values(),
-            *(tag.value for tag in self.tags),
-            *(mailbox.name for mailbox in self.to + self.cc + self.bcc),
-            *(part or "" for a in self.attachments for part in (a.filename, a.path, a.content_id, a.content)),
-        ]
-
 
 def without_reserved(headers: Mapping[str, str]) -> dict[str, str]:
     """Drop headers that would change the sender, recipients, subject or message id, or carry a send key."""

@@ -47,8 +47,13 @@ def apply_report(email: Email, report: Report, now: int) -> Email:
     return email if after == email else after.but(updated_at=now)
 
 
+def about_addressees(email: Email) -> list[Evidence]:
+    """What became of a copy in `cc` or `bcc` does not say whether the customer got the email."""
+    return [evidence for evidence in email.evidence if evidence.recipient not in email.cc + email.bcc]
+
+
 def strongest(email: Email) -> Evidence | None:
-    return min(email.evidence, key=_precedence, default=None)
+    return min(about_addressees(email), key=_precedence, default=None)
 
 
 def _precedence(evidence: Evidence) -> tuple[int, int, str]:

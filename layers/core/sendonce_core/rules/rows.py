@@ -22,6 +22,11 @@ class Row(Value, frozen=True, kw_only=True):
     expires_at: int | None = None
     content: bytes | None = None
 
+    @property
+    def format(self) -> int:
+        """The earliest stored format whose code would lose nothing that matters by rewriting this row."""
+        return 1
+
     @classmethod
     def key_for(cls, store_id: str, id: str = "") -> "Key[Self]":
         return Key(cls, store_id, id)

@@ -24,7 +24,7 @@ class Move(StrEnum):
     CLAIM = "a sender claims it"
     ACCEPT = "accepted"
     RETRY = "another try is owed"
-    PUT_BACK = "first try throttled"
+    PUT_BACK = "put back, using no try"
     END = "ends"
     END_IN_DOUBT = "ends after an uncertain try"
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.outgoing import (
+    LONGEST_HOLD,
     MAX_TRIES,
     NO_TEXT,
     RENDER_FAILED,
@@ -14,6 +15,7 @@ from sendonce_core.rules.records.outgoing import (
     Email,
     Outcome,
     Outgoing,
+    SetAside,
 )
 from sendonce_core.rules.states import Move, Status
 
@@ -95,17 +97,44 @@ def record_answer(record: Record, token: str, answer: Answer, now: int) -> Recor
     if not holds_claim(record, token):
         # The try was already judged by its lease, or a report has settled the record.
         return record
-    if answer.outcome is Outcome.THROTTLED or answer is NOT_CALLED:
-        earlier = record.attempts[:-1]
-        return _move(record, Move.RETRY if earlier else Move.PUT_BACK, now, attempts=earlier)
+    if answer is NOT_CALLED:
+        return _put_back(record, now)
     record = _noted(record, token, answer)
     if answer.outcome is Outcome.REFUSED or not record.may_repeat:
         return end(record, answer.reason, now)
-    waits_used = sum(attempt.outcome in _USES_A_WAIT for attempt in record.attempts) - 1
+    waits_used = _waits_used(record) - 1
     if waits_used >= len(record.waits) or len(record.attempts) >= MAX_TRIES:
         return end(record, "tries_exhausted", now)
     record = _move(record, Move.RETRY, now, reason=answer.reason, next_at=now + record.waits[waits_used])
     return record.but(due=ready_at(record), sweeps=0)
+
+
+def record_provider_answer(email: Email, token: str, answer: Answer, is_held: bool, now: int) -> Email:
+    """As `record_answer`, but trouble with the account only delays an email, and uses no try.
+
+    `is_held` says whether the hold that this answer would start was standing already."""
+    if not holds_claim(email, token) or answer is NOT_CALLED:
+        return record_answer(email, token, answer, now)
+    if answer.outcome is Outcome.NOT_REACHED:
+        return _put_back(email, now).but(next_at=now + SECOND)
+    if answer.about in (None, About.EMAIL):
+        return record_answer(email, token, answer, now)
+    put_back = _put_back(email, now)
+    if answer.about is About.RATE or (email.in_doubt and is_held):
+        return put_back
+    if email.in_doubt:
+        # The refusal may be one that the provider stored under this key, so it says nothing of the account.
+        wait = email.waits[min(_waits_used(put_back) + email.refusals_in_doubt, len(email.waits) - 1)]
+        put_back = put_back.but(next_at=now + wait, refusals_in_doubt=email.refusals_in_doubt + 1)
+        return put_back.but(due=ready_at(put_back), sweeps=0)
+    if answer.about is About.SENDER:
+        aside = email.set_aside or SetAside()
+        aside = SetAside(refusals=aside.refusals + 1, first_at=aside.first_at or now, last_at=now)
+        # A sender at none of the store's domains is probably the caller's slip, which no waiting would mend.
+        if email.sender is None or now - aside.first_at >= LONGEST_HOLD:
+            return record_answer(email, token, answer, now)
+        put_back = put_back.but(set_aside=aside)
+    return put_back.but(key_suffix=email.key_suffix + 1)
 
 
 def accept(record: Record, provider_email_id: str | None, accepted_at: int, now: int) -> Record:
@@ -130,10 +159,21 @@ def as_queued(email: Email) -> Email:
         attempts=(),
         lease_until=None,
         parked=False,
+        set_aside=None,
         left_out=(),
         evidence=(),
         complained_at=None,
     )
+
+
+def _put_back(record: Record, now: int) -> Record:
+    """Undo the claim. Doubt from earlier tries stays."""
+    earlier = record.attempts[:-1]
+    return _move(record, Move.RETRY if earlier else Move.PUT_BACK, now, attempts=earlier)
+
+
+def _waits_used(record: Outgoing) -> int:
+    return sum(attempt.outcome in _USES_A_WAIT for attempt in record.attempts)
 
 
 def _noted(record: Record, token: str, answer: Answer) -> Record:

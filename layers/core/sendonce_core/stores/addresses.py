@@ -14,7 +14,9 @@ from sendonce_core.setup_rows import adding, change, find, replacing, without
 def create(rt: Runtime, store: Store, id: str | None, **fields: Any) -> Address:
     now = rt.clock.now()
     address = Address(id=id or ids.new_id(), created_at=now, updated_at=now, **fields)
-    change(rt, store, lambda current: _having(current, adding(current.addresses, address, "an address")))
+    # An address that was deleted by mistake may be coming back, with mail still parked for it.
+    with dispatcher_watching(rt, store.store_id):
+        change(rt, store, lambda current: _having(current, adding(current.addresses, address, "an address")))
     return address
 
 
@@ -25,7 +27,7 @@ def get(store: Store, id: str) -> Address:
 def update(rt: Runtime, store: Store, id: str, **changes: Any) -> Address:
     def updated(current: Store) -> Store:
         address = get(current, id).but(**changes, updated_at=rt.clock.now())
-        return _having(current, replacing(current.addresses, address))
+        return _noting_stop(current, _having(current, replacing(current.addresses, address)), rt.clock.now())
 
     updated(store)
     with dispatcher_watching(rt, store.store_id):
@@ -35,7 +37,12 @@ def update(rt: Runtime, store: Store, id: str, **changes: Any) -> Address:
 def delete(rt: Runtime, store: Store, id: str) -> None:
     get(store, id)
     with dispatcher_watching(rt, store.store_id):
-        rt.table.change(store, lambda current: current.but(addresses=without(current.addresses, id)))
+        rt.table.change(
+            store,
+            lambda current: _noting_stop(
+                current, current.but(addresses=without(current.addresses, id)), rt.clock.now()
+            ),
+        )
 
 
 def shown(address: Address) -> wire.EmailAddress:
@@ -50,6 +57,13 @@ def shown(address: Address) -> wire.EmailAddress:
         "created_at": address.created_at,
         "updated_at": address.updated_at,
     }
+
+
+def _noting_stop(before: Store, after: Store, now: int) -> Store:
+    def sending(store: Store) -> set[str]:
+        return {address.id for address in store.addresses if address.can_send}
+
+    return after.but(sender_stopped_at=now) if sending(before) - sending(after) else after
 
 
 def _having(store: Store, addresses: tuple[Address, ...]) -> Store:

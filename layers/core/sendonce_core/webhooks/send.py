@@ -14,7 +14,7 @@ from sendonce_core.rules.records.outgoing import Post
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhook, Webhooks, WebhookSecrets
 from sendonce_core.rules.rows import Found, Key, Row
-from sendonce_core.rules.transitions import Answer
+from sendonce_core.rules.transitions import Answer, record_answer
 from sendonce_core.runtime import Runtime
 from sendonce_core.webhooks.signing import read_reply, signed_headers
 
@@ -67,6 +67,9 @@ class PostChannel:
             return read_reply(reply)
 
         return record, call
+
+    def answered(self, record: Post, token: str, answer: Answer, facts: Found, now: int) -> Post:
+        return record_answer(record, token, answer, now)
 
     def ending(self, record: Post, end: End) -> Post:
         return record

@@ -5,7 +5,6 @@ from typing import Literal
 import msgspec
 
 from sendonce_core.rules.durations import MINUTE
-from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.rows import Row, Value, Work
 from sendonce_core.rules.states import OPEN
 
@@ -16,7 +15,7 @@ UPLOAD_LIFETIME = MINUTE
 # One partition takes 1,000 writes a second, so recipients are spread by the first character of their id.
 RECIPIENT_SHARDS = "0123456789abcdef"
 
-BroadcastStatus = Literal["draft", "scheduled", "sending", "held", "finished"]
+BroadcastStatus = Literal["draft", "scheduled", "sending", "held", "halted", "finished"]
 
 
 class PendingUpload(Value, frozen=True, kw_only=True):
@@ -37,13 +36,20 @@ class Broadcast(Work, frozen=True, kw_only=True):
     send_at: int | None = None
     # When the last recipient became an email.
     queued_at: int | None = None
+    halted_at: int | None = None
     deleted: bool = False
     counts: dict[str, int] = {}
     counted_at: int = 0
     created_at: int
     updated_at: int
 
-    def status(self, pace: Pace, now: int) -> BroadcastStatus:
+    @property
+    def format(self) -> int:
+        return 1 if self.halted_at is None else 2
+
+    def status(self, is_held: bool, now: int) -> BroadcastStatus:
+        if self.halted_at is not None:
+            return "halted"
         if self.send_at is None:
             return "draft"
         if now < self.send_at:
@@ -51,7 +57,7 @@ class Broadcast(Work, frozen=True, kw_only=True):
         counted_since = self.queued_at is not None and self.counted_at >= self.queued_at
         if counted_since and not any(self.counts.get(status) for status in OPEN):
             return "finished"
-        return "held" if self.id in pace.held_broadcasts else "sending"
+        return "held" if is_held else "sending"
 
 
 class BroadcastContent(Row, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from sendonce_core.rules.durations import DAY, HOUR, MINUTE
+from sendonce_core.rules.durations import DAY, HOUR, MINUTE, doubling
 from sendonce_core.rules.rows import Key, Row, Value, Work
 from sendonce_core.rules.states import EMAIL_MOVES, OPEN, POST_MOVES, Moves, Status
 
@@ -14,6 +14,8 @@ MAX_TRIES = 8
 MAX_RECIPIENTS = 50
 # Resend forgets a send key after 24 hours; a later try could send twice.
 RETRY_WINDOW = 23 * HOUR
+# How long a refused key or sender may hold an email.
+LONGEST_HOLD = 7 * DAY
 # The reasons for which an email starts as `not_sent`.
 NO_TEXT = "no_text_in_language"
 RENDER_FAILED = "render_failed"
@@ -121,6 +123,25 @@ class AccountUsed(Value, frozen=True, kw_only=True):
     honours_key: bool = True
 
 
+class SetAside(Value, frozen=True, kw_only=True):
+    """An email that waits because of its sender. It is parked in a lane of that sender's, so that it stands
+    in the way of no other mail."""
+
+    # How often the provider has refused this email for its sender, and when it did so first and last.
+    refusals: int = 0
+    first_at: int = 0
+    last_at: int = 0
+
+    @property
+    def ready_at(self) -> int:
+        return self.last_at + probe_wait(self.refusals - 1) if self.refusals else 0
+
+
+def probe_wait(failures: int) -> int:
+    """The wait before an email asks again about a quota, a key or a sender."""
+    return doubling(MINUTE, failures, 15 * MINUTE)
+
+
 EvidenceType = Literal["delayed", "delivered", "failed", "bounced"]
 
 
@@ -145,6 +166,8 @@ class Email(Outgoing, frozen=True, kw_only=True):
     left_out: tuple[str, ...] = ()
     # None when the caller gave a sender that is not registered.
     sending_address_id: str | None = None
+    # That sender's domain, if one of the store's addresses has it. A claim notes it.
+    sender_domain: str | None = None
     send_at: int | None = None
     send_before: int | None = None
     order_id: str | None = None
@@ -158,6 +181,12 @@ class Email(Outgoing, frozen=True, kw_only=True):
     fingerprint: str = ""
     # In a lane, waiting for its store's dispatcher.
     parked: bool = False
+    set_aside: SetAside | None = None
+    # Counts the certain refusals for a quota, a key or a sender. The provider may have stored each under the
+    # send key, and would answer a repeat with it even after the repair.
+    key_suffix: int = 0
+    # Counts such refusals after an uncertain try. Each takes the next wait, and uses no try.
+    refusals_in_doubt: int = 0
     account_used: AccountUsed | None = msgspec.field(default=None, name="route")
     provider_email_id: str | None = None
     sent_at: int | None = None
@@ -169,6 +198,16 @@ class Email(Outgoing, frozen=True, kw_only=True):
         return self.to + self.cc + self.bcc
 
     @property
+    def format(self) -> int:
+        # Format 1's code would drop the suffix, and could then repeat an uncertain try under another key.
+        return 2 if self.is_open and (self.key_suffix or self.set_aside) else 1
+
+    @property
+    def sender(self) -> str | None:
+        """What a sender's hold goes by. Senders that are not registered go by domain, or they would be countless."""
+        return self.sending_address_id or (f"@{self.sender_domain}" if self.sender_domain else None)
+
+    @property
     def in_doubt(self) -> bool:
         return any(attempt.outcome in (Outcome.UNCLEAR, Outcome.LEASE_RAN_OUT) for attempt in self.attempts)
 
@@ -178,7 +217,9 @@ class Email(Outgoing, frozen=True, kw_only=True):
 
     @property
     def retry_until(self) -> int | None:
-        return self.attempts[0].at + RETRY_WINDOW if self.attempts else None
+        # Format 1 lists calls that never left among the attempts. They start no window.
+        first = next((each for each in self.attempts if each.outcome is not Outcome.NOT_REACHED), None)
+        return first.at + RETRY_WINDOW if first else None
 
     @property
     def deadline(self) -> int | None:

@@ -4,50 +4,186 @@ from typing import Literal
 
 import msgspec
 
-from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email
+from sendonce_core.rules.durations import DAY
+from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, Priority
 from sendonce_core.rules.records.stores import ProviderAccount
-from sendonce_core.rules.rows import Row, Value, Work
+from sendonce_core.rules.rows import Value, Work, age
+from sendonce_core.rules.states import Status
 
-HoldReason = Literal["rate_limit", "daily_quota_exceeded", "monthly_quota_exceeded", "provider_key_refused"]
+HoldReason = Literal[
+    "rate_limit",
+    "daily_quota_exceeded",
+    "monthly_quota_exceeded",
+    "provider_key_refused",
+    "sender_refused",
+    "provider_down",
+]
 
 
 class Hold(Value, frozen=True, kw_only=True):
     reason: HoldReason
-    # A rate limit is over then. Any other hold lets one email through then, as a probe.
+    # A rate limit is over then. Any other hold is probed then.
     until: int
     connection: str
+    since: int = 0
+    # When the provider last gave the answer that the hold is for, and that answer as an email's reason.
+    confirmed_at: int = 0
+    refusal: str = ""
+    # A new key or a check suggests that the trouble is over. The hold is not shown, and one email still goes first.
+    looks_mended: bool = False
+    failed_probes: int = 0
+    # The age of the email that last went as the probe, and whether its answer is still to come.
+    probe: str = ""
+    probing: bool = False
+    # Only for `provider_down`, whose probe is a check and then an email.
+    failed_checks: int = 0
+    check_passed: bool = False
 
     @property
     def needs_probe(self) -> bool:
         return self.reason != "rate_limit"
 
+    @property
+    def needs_check(self) -> bool:
+        return self.reason == "provider_down" and not self.check_passed
 
-class Pace(Row, frozen=True, kw_only=True):
+    def is_probed_by(self, email: Email) -> bool:
+        return self.probing and self.probe == age(email.created_at, email.id)
+
+
+class Notice(Value, frozen=True, kw_only=True):
+    """A hold began or ended, and the store's webhooks are still to be told."""
+
+    id: str
+    event_type: str
+    reason: HoldReason
+    sender: str | None = None
+    at: int
+
+
+class Pace(Work, frozen=True, kw_only=True):
+    """It is due only while it has notices."""
+
     kind = "pace"
 
     next_slot: float = 0
     hold: Hold | None = None
-    held_broadcasts: tuple[str, ...] = ()
+    # By `Email.sender`.
+    sender_holds: dict[str, Hold] = {}
+    # Since the last clear answer: the calls that never left, and the first tries that were unclear.
+    unreached: int = 0
+    unclear: int = 0
+    # When someone last asked for the holds to be probed. That also ends the emails' own waits.
+    probe_asked_at: int = 0
+    notices: tuple[Notice, ...] = ()
 
     def hold_on(self, account: ProviderAccount | None, now: int) -> Hold | None:
-        hold = self.hold
-        if hold is None or account is None or hold.connection != account.connection:
-            return None
-        return hold if hold.needs_probe or now < hold.until else None
+        return _standing(self.hold, account, now)
+
+    def hold_on_sender(self, sender: str | None, account: ProviderAccount | None, now: int) -> Hold | None:
+        hold = self.sender_holds.get(sender or "")
+        # No email has come to probe it for a day, so its address is out of use.
+        return _standing(hold, account, now) if hold and now < hold.until + DAY else None
+
+    def holds(self, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
+        """All that stand, by sender. The account's own is under None."""
+        found = {None: self.hold_on(account, now)} | {
+            sender: self.hold_on_sender(sender, account, now) for sender in self.sender_holds
+        }
+        return {sender: hold for sender, hold in found.items() if hold}
+
+    def with_holds(self, holds: dict[str | None, Hold]) -> "Pace":
+        return self.but(
+            hold=holds.get(None), sender_holds={sender: hold for sender, hold in holds.items() if sender}
+        )
+
+    def waits_ended_at(self, account: ProviderAccount) -> int:
+        """An email that was refused before this need not finish its own wait."""
+        return max(self.probe_asked_at, account.updated_at)
+
+
+def _standing(hold: Hold | None, account: ProviderAccount | None, now: int) -> Hold | None:
+    if hold is None or account is None:
+        return None
+    if not hold.needs_probe:
+        return hold if hold.connection == account.connection and now < hold.until else None
+    if hold.connection == account.connection:
+        return hold
+    return Hold(
+        reason=hold.reason,
+        until=now,
+        connection=account.connection,
+        since=hold.since,
+        looks_mended=True,
+        check_passed=True,
+    )
 
 
 SINGLE = "single"
-# The platform's own mail, which no pause stops. Every other lane is named for a broadcast.
+# The platform's own mail, which no pause stops.
 EXEMPT = "exempt"
+
+
+class LaneName(str):
+    """`single`, `exempt` or a broadcast's id. For mail that is set aside, a tilde and its sender follow."""
+
+    @classmethod
+    def of(cls, email: Email) -> "LaneName":
+        base = cls(email.broadcast_id or (EXEMPT if email.type in PLATFORM_TYPES else SINGLE))
+        return base.aside(email.sender or "") if email.set_aside else base
+
+    def aside(self, sender: str) -> "LaneName":
+        return LaneName(f"{self}~{sender}")
+
+    @property
+    def is_aside(self) -> bool:
+        return "~" in self
+
+    @property
+    def is_exempt(self) -> bool:
+        return self.partition("~")[0] == EXEMPT
+
+    @property
+    def broadcast_id(self) -> str | None:
+        base = self.partition("~")[0]
+        return None if base in (SINGLE, EXEMPT) else base
+
+
+class Place(msgspec.Struct, frozen=True, order=True):
+    """A parked email's position in its lane. The index holds only keys, so this is all that the dispatcher knows."""
+
+    priority: int
+    # An email that has been tried goes first, because its time is running.
+    is_untried: bool
+    # Only in a lane of mail that is set aside: when its own wait ends, and when it began.
+    ready_at: int
+    refused_at: int
+    age: str
+
+    @staticmethod
+    def prefix(priority: Priority, status: Status) -> str:
+        return f"{priority}{0 if status is Status.RETRYING else 1}"
+
+    @classmethod
+    def text_for(cls, email: Email) -> str:
+        aside = email.set_aside
+        own_wait = f"{aside.ready_at:011x}{aside.last_at:011x}" if aside else ""
+        return cls.prefix(email.priority, email.status) + own_wait + age(email.created_at, email.id)
+
+    @classmethod
+    def read(cls, text: str, lane: LaneName) -> "Place":
+        if not lane.is_aside:
+            return cls(int(text[0]), text[1] == "1", 0, 0, text[2:])
+        return cls(int(text[0]), text[1] == "1", int(text[2:13], 16), int(text[13:24], 16), text[24:])
 
 
 class Lane(Value, frozen=True, kw_only=True):
     # When a sender last said that it was about to park mail here.
     noted_at: int = msgspec.field(name="stamped_at")
-    # The broadcast's sending address.
-    address_id: str | None = None
-    # A broadcast's first email goes alone. If the provider refuses its sender, one is lost and not dozens.
-    untried: bool = False
+    # The sender that all of its mail has, if it is a broadcast's or set aside.
+    sender: str | None = msgspec.field(default=None, name="address_id")
+    # By priority, until when new mail must join this lane rather than overtake it.
+    backlog_until: dict[int, int] = {}
     # An empty lane gets one last look then, in case the index lagged beyond the grace.
     dormant_until: int | None = None
 
@@ -60,6 +196,7 @@ class Dispatcher(Work, frozen=True, kw_only=True):
     # would book it a second slot.
     woken: dict[int, list[str]] = {}
 
-
-def lane_of(email: Email) -> str:
-    return email.broadcast_id or (EXEMPT if email.type in PLATFORM_TYPES else SINGLE)
+    def has_older_mail_than(self, email: Email, now: int) -> bool:
+        lane = self.lanes.get(LaneName.of(email))
+        is_newcomer = not (email.parked or email.attempts)
+        return is_newcomer and lane is not None and now < lane.backlog_until.get(email.priority, 0)

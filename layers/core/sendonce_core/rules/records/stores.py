@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from sendonce_core.rules.durations import HOUR
 from sendonce_core.rules.ids import is_id
 from sendonce_core.rules.rows import Row, Value
 
@@ -21,7 +22,7 @@ class ProviderAccount(Value, frozen=True, kw_only=True):
     id: str
     # A name in `PROVIDERS`.
     type: str
-    # New each time a key is connected. A hold names it, so reconnecting lifts the hold in the same write.
+    # New each time a key is connected. A hold names it, so reconnecting makes its probe due in the same write.
     connection: str
     sealed_key: bytes
     key_fingerprint: str
@@ -29,6 +30,15 @@ class ProviderAccount(Value, frozen=True, kw_only=True):
     rate_per_second: float
     created_at: int
     updated_at: int
+
+
+class FormerAccount(Value, frozen=True, kw_only=True):
+    """What is kept of an account that was replaced or disconnected. Its reports may still be on their way."""
+
+    type: str
+    sealed_report_secret: bytes | None = None
+    rate_per_second: float
+    until: int
 
 
 class Address(Value, frozen=True, kw_only=True):
@@ -75,13 +85,22 @@ class Store(Row, frozen=True, kw_only=True):
     # Wrapped by KMS. Sealed content names its key by position.
     data_keys: tuple[bytes, ...]
     provider: ProviderAccount | None = None
+    # The latest first.
+    former_accounts: tuple[FormerAccount, ...] = ()
     addresses: tuple[Address, ...] = ()
+    # When the provider was last disconnected, or an address stopped from sending.
+    sender_stopped_at: int = 0
     templates: tuple[Template, ...] = ()
     created_at: int
     updated_at: int
 
     def address(self, id: str | None) -> Address | None:
         return next((address for address in self.addresses if address.id == id), None)
+
+    @property
+    def undo_until(self) -> int:
+        """Until then, mail that was parked waits for its sender to come back."""
+        return self.sender_stopped_at + HOUR
 
     def template(self, key_or_id: str) -> Template | None:
         return next((t for t in self.templates if key_or_id in (t.id, t.key)), None)

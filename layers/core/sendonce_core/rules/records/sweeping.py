@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from sendonce_core.rules.durations import MINUTE
+from sendonce_core.rules.durations import MINUTE, doubling
 from sendonce_core.rules.rows import Row, Work
 
 W = TypeVar("W", bound=Work)
@@ -28,7 +28,7 @@ class Minute(Work, frozen=True, kw_only=True):
 
 def pushed_back(work: W, now: int) -> W:
     """Work that stays overdue is likely deep in a queue, where more wake-ups would only add to the depth."""
-    due = now + min(MINUTE << min(work.sweeps, 10), LONGEST_PUSH) - MINUTE
+    due = now + doubling(MINUTE, work.sweeps, LONGEST_PUSH) - MINUTE
     deadline = work.deadline
     if deadline is not None:
         due = min(due, max(deadline, now))

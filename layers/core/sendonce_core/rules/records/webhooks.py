@@ -7,7 +7,8 @@ MAX_WEBHOOKS = 50
 ROTATION_OVERLAP = DAY
 MAX_OLD_SECRETS = 9
 OWN_EVENTS = frozenset(
-    f"email.{fact}" for fact in ("sent", "not_sent", "maybe_sent", "delivered", "bounced", "complained")
+    [f"email.{fact}" for fact in ("sent", "not_sent", "maybe_sent", "delivered", "bounced", "complained")]
+    + [f"sendonce.{fact}" for fact in ("account_held", "account_resumed", "webhook_failing", "unsubscribed")]
 )
 
 
