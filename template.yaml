@@ -747,7 +747,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-AccountHeld
-      AlarmDescription: A provider refuses a store's key, or says that its quota is used up
+      AlarmDescription: A store's mail waits for a refused key or sender, a used-up quota or a provider that is down
       Namespace: Sendonce
       MetricName: AccountHeld
       Dimensions: [{Name: deployment, Value: !Select [2, !Split [/, !Ref AWS::StackId]]}]
@@ -766,6 +766,38 @@ Resources:
       AlarmDescription: An email ended with nobody able to tell whether it went
       Namespace: Sendonce
       MetricName: MaybeSent
+      Dimensions: [{Name: deployment, Value: !Select [2, !Split [/, !Ref AWS::StackId]]}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  NotSentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-NotSent
+      AlarmDescription: An email ended unsent, because its provider refused it or its template could not be filled
+      Namespace: Sendonce
+      MetricName: NotSent
+      Dimensions: [{Name: deployment, Value: !Select [2, !Split [/, !Ref AWS::StackId]]}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  UnacknowledgedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-Unacknowledged
+      AlarmDescription: A webhook post ended without its endpoint acknowledging it
+      Namespace: Sendonce
+      MetricName: Unacknowledged
       Dimensions: [{Name: deployment, Value: !Select [2, !Split [/, !Ref AWS::StackId]]}]
       Statistic: Sum
       Period: 300
@@ -860,6 +892,8 @@ Resources:
                 "title": "Needs attention", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
                   ["Sendonce", "OverdueWork", "deployment", "${Deployment}"],
                   ["Sendonce", "MaybeSent", "deployment", "${Deployment}"],
+                  ["Sendonce", "NotSent", "deployment", "${Deployment}"],
+                  ["Sendonce", "Unacknowledged", "deployment", "${Deployment}"],
                   ["Sendonce", "AccountHeld", "deployment", "${Deployment}"],
                   ["Sendonce", "ReportAfterNotSent", "deployment", "${Deployment}"]]}},
               {"type": "metric", "width": 8, "height": 6, "properties": {

@@ -134,24 +134,6 @@ def test_counts_follow_each_status_and_outlive_the_emails(stack, store):
     )
 
 
-def test_a_403_holds_the_rest_until_the_broadcast_is_sent_again(stack):
-    store = stack.make_store(rate_per_second=2)
-    store.script(status=403, message="The domain is not verified")
-    path = started(store, 10)
-    stack.advance(DAY)
-    assert (store.get(path)["status"], counts(store, path)) == ("held", {"not_sent": 1, "waiting": 9})
-    assert {email["waiting_for"] for email in store.all("outgoing-emails", status="waiting")} == {
-        "broadcast_held"
-    }
-
-    store.send()
-    stack.settle()
-    assert len(store.inbox) == 1
-    store.post(f"{path}/send", expect=202)
-    stack.advance(MINUTE)
-    assert counts(store, path) == {"not_sent": 1, "sent": 9}
-
-
 def test_archiving_its_address_halts_a_broadcast(stack):
     store = stack.make_store(rate_per_second=0.5)
     path = started(store, 80)

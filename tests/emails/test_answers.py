@@ -13,29 +13,27 @@ UNCLEAR = [
 ]
 
 
-def test_an_unclear_answer_from_resend_is_asked_again_with_the_same_bytes(stack, store):
-    for number, fault in enumerate(UNCLEAR):
-        store.script(**fault, accept=True, to=f"{number}@buyer.example")
-    emails = [store.send(to=f"{number}@buyer.example") for number in range(len(UNCLEAR))]
+@pytest.mark.parametrize("fault", UNCLEAR, ids=str)
+def test_an_unclear_answer_from_resend_is_asked_again_with_the_same_bytes(stack, store, fault):
+    store.script(**fault, accept=True)
+    email = store.send()
     stack.settle()
-    assert all(store.email(email)["status"]["recovery"]["acceptance_uncertain"] for email in emails)
+    assert store.email(email)["status"]["recovery"]["acceptance_uncertain"]
     store.patch(f"email-addresses/{store.address_id}", {"from_name": "Another name"})
     stack.advance(2 * MINUTE)
 
-    assert {outcome(store, email) for email in emails} == {("sent", None)}
-    assert len(store.calls) == 2 * len(emails)
-    assert len({(call.headers["idempotency-key"], call.body) for call in store.calls}) == len(emails)
-    assert len(store.inbox) == len(emails)
+    assert (outcome(store, email), len(store.calls), len(store.inbox)) == (("sent", None), 2, 1)
+    assert len({(call.headers["idempotency-key"], call.body) for call in store.calls}) == 1
 
 
-def test_an_unclear_answer_from_arawa_is_maybe_sent_at_once(stack, arawa_store):
-    for fault in UNCLEAR:
-        arawa_store.script(**fault)
-    emails = [arawa_store.send() for _ in UNCLEAR]
+@pytest.mark.parametrize("fault", UNCLEAR, ids=str)
+def test_an_unclear_answer_from_arawa_is_maybe_sent_at_once(stack, arawa_store, fault):
+    arawa_store.script(**fault)
+    email = arawa_store.send()
     stack.settle()
-    assert {outcome(arawa_store, email)[0] for email in emails} == {"maybe_sent"}
+    assert outcome(arawa_store, email)[0] == "maybe_sent"
     stack.advance(2 * DAY)
-    assert len(arawa_store.calls) == len(emails)
+    assert len(arawa_store.calls) == 1
 
 
 @pytest.mark.parametrize(("provider", "status", "calls"), [("resend", "sent", 2), ("arawa", "maybe_sent", 1)])
@@ -64,9 +62,10 @@ def test_the_sender_dies_after_its_call(stack, provider, status, calls):
 def test_a_request_that_never_left_is_tried_again_and_is_not_uncertain(stack, provider):
     store = stack.make_store(provider=provider)
     store.provider.refuse_connections()
-    recovers, expires = store.send(), store.send(send_before=stack.clock.now() + 30_000)
+    recovers, expires = store.send(), store.send(send_before=stack.clock.now() + 5000)
     stack.settle()
-    assert store.email(recovers)["status"]["recovery"]["acceptance_uncertain"] is False
+    assert (store.email(recovers)["status"], store.email(recovers)["attempts"]) == ({"type": "waiting"}, [])
+    stack.advance(6)
     store.provider.recover()
     stack.advance(2 * MINUTE)
     assert outcome(store, recovers) == ("sent", None)
@@ -74,12 +73,12 @@ def test_a_request_that_never_left_is_tried_again_and_is_not_uncertain(stack, pr
 
 
 @pytest.mark.parametrize("provider", ["resend", "arawa"])
-def test_a_refusal_ends_the_email_with_the_providers_words(stack, provider):
+def test_a_refusal_ends_the_email_and_names_the_field(stack, provider):
     store = stack.make_store(provider=provider)
     store.script(status=422, name="validation_error", message="Invalid `to` field. Check your address.")
     email = store.send()
     stack.advance(DAY)
-    reason = "provider_refused: 422 validation_error: Invalid `to` field. Check your address."
+    reason = "provider_refused: 422 validation_error: The provider does not accept this email. It names the field `to`."
     assert (outcome(store, email), len(store.calls)) == (("not_sent", reason), 1)
 
 

@@ -71,7 +71,11 @@ def test_every_order_of_repeated_reports_gives_the_same_record(stack, store):
         for type, offset in order * 2:
             stack.resend.report(accepted, type, at=start + offset)
         record = store.email(email)
-        assert record["delivery_report"] == {"type": "bounced", "at": start + 2, "reason": "No mailbox"}
+        assert record["delivery_report"] == {
+            "type": "bounced",
+            "at": start + 2,
+            "reason": "The address does not exist. SMTP 550 5.1.1",
+        }
         assert record["complained_at"] == start + 4
     assert len(active_suppressions(store)) == 2 * 24
 

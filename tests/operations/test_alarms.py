@@ -24,7 +24,15 @@ def test_each_of_our_metrics_that_is_watched_is_emitted_with_only_the_deployment
 ):
     arawa_store.script("drop")
     arawa_store.send()
-    store.script(status=401, accept=True)
+    store.script(status=422, accept=True)
+    held = stack.make_store()
+    held.script(status=401)
+    held.send()
+    webhook = stack.make_webhook(store)
+    stack.receiver.script(status=500)
+    store.post(f"webhooks/{webhook['id']}/test")
+    stack.settle()
+    store.delete(f"webhooks/{webhook['id']}")
     with stack.aws.fail("SendMessageBatch", function="ApiFunction"):
         store.send()
     stack.advance(5 * MINUTE)
@@ -45,6 +53,19 @@ def test_each_of_our_metrics_that_is_watched_is_emitted_with_only_the_deployment
     watched = {alarm["MetricName"] for alarm in ALARMS.values() if alarm.get("Namespace") == "Sendonce"}
     assert emitted == dict.fromkeys(watched, 1)
     assert charted == watched
+
+
+def test_a_failed_render_raises_the_alarm_and_a_stores_own_decision_does_not(stack, store, receipt):
+    def raised():
+        return sum("NotSent" in entry for entry in stack.logs())
+
+    store.post("email-suppressions", {"email": "ann@buyer.example"})
+    store.send(to="ann@buyer.example")
+    store.post("email-templates/receipt/test", {"to": "kim@fern.example"})
+    stack.settle()
+    assert raised() == 0
+    store.send(template="receipt")
+    assert raised() == 1
 
 
 def test_an_emails_id_finds_each_step_in_the_logs(stack, store):

@@ -157,13 +157,16 @@ def test_a_refused_sender_at_a_strange_domain_ends_at_once_and_one_at_the_stores
 
 
 @pytest.mark.parametrize("refusal", [UNVERIFIED, BAD_KEYS[0]], ids=str)
-def test_mail_that_was_held_for_seven_days_ends_with_the_refusal(stack, store, refusal):
+def test_mail_that_was_held_for_seven_days_ends_with_the_refusal(stack, store, refusal, monkeypatch):
+    # A week of probes at their real pace would take the test half a minute.
+    for module in ("rules.records.outgoing", "pacing.answers"):
+        monkeypatch.setattr(f"sendonce_core.{module}.probe_wait", lambda _: 6 * HOUR * 1000)
     store.script(**refusal, times=None)
     old, path = send_many(store, 3), started(store, 3)
     stack.advance(7 * DAY - HOUR)
     young = store.send()
     assert {outcome(store, email)[0] for email in old} == {"waiting"}
-    stack.advance(2 * HOUR)
+    stack.advance(8 * HOUR)
 
     ended = {(status, reason[:21]) for status, reason in (outcome(store, email) for email in old)}
     assert ended == {("not_sent", f"provider_refused: {refusal['status']}")}

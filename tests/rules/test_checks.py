@@ -30,7 +30,7 @@ VERDICTS = [
 
 
 def checked(type, late, exhausted, old, closing, no_plan, paused, archived, suppressed):
-    attempt = Attempt(at=NOW - 23 * HOUR + (0 if old else 1), outcome=Outcome.NOT_REACHED)
+    attempt = Attempt(at=NOW - 23 * HOUR + (0 if old else 1), outcome=Outcome.FAILED)
     email = EMAIL.but(
         type=type, send_before=NOW + (0 if late else 1), attempts=(attempt,) * (8 if exhausted else 7)
     )

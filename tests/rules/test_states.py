@@ -8,10 +8,11 @@ from sendonce_core.rules import transitions
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.outgoing import AccountUsed, Email, Outcome, Post
 from sendonce_core.rules.states import EMAIL_MOVES, OPEN, POST_MOVES, Status, diagram
-from sendonce_core.rules.transitions import LEASE, Answer
+from sendonce_core.rules.transitions import LEASE, About, Answer
 
 NOW = 1_800_000_000_000
 ANSWERS = [Outcome.ACCEPTED, Outcome.NOT_REACHED, Outcome.THROTTLED, Outcome.REFUSED, Outcome.UNCLEAR]
+ABOUT = {Outcome.THROTTLED: About.RATE, Outcome.REFUSED: About.EMAIL}
 
 
 def email(honours_key=True):
@@ -32,7 +33,11 @@ def tried(record, *outcomes):
         if outcome is Outcome.LEASE_RAN_OUT:
             record = transitions.judge_lease(record, now + LEASE)
         else:
-            record = transitions.record_answer(record, token, Answer(outcome, reason=outcome), now)
+            answer = Answer(outcome, reason=outcome, about=ABOUT.get(outcome))
+            if isinstance(record, Email):
+                record = transitions.record_provider_answer(record, token, answer, False, now)
+            else:
+                record = transitions.record_answer(record, token, answer, now)
     return record
 
 
@@ -53,14 +58,14 @@ def email_in(status):
 @pytest.mark.parametrize(
     ("earlier", "honours_key", "statuses"),
     [
-        ((), True, "sent retrying waiting not_sent retrying"),
-        ((), False, "sent retrying waiting not_sent maybe_sent"),
-        ((Outcome.NOT_REACHED,), True, "sent retrying retrying not_sent retrying"),
-        ((Outcome.NOT_REACHED,), False, "sent retrying retrying not_sent maybe_sent"),
+        ((), True, "sent waiting waiting not_sent retrying"),
+        ((), False, "sent waiting waiting not_sent maybe_sent"),
+        ((Outcome.NOT_REACHED,), True, "sent waiting waiting not_sent retrying"),
+        ((Outcome.NOT_REACHED,), False, "sent waiting waiting not_sent maybe_sent"),
         ((Outcome.UNCLEAR,), True, "sent retrying retrying maybe_sent retrying"),
         ((Outcome.LEASE_RAN_OUT,), True, "sent retrying retrying maybe_sent retrying"),
-        ((Outcome.NOT_REACHED,) * 6, True, "sent not_sent retrying not_sent maybe_sent"),
-        ((Outcome.LEASE_RAN_OUT,) * 7, True, "sent maybe_sent retrying maybe_sent maybe_sent"),
+        ((Outcome.NOT_REACHED,) * 9, True, "sent waiting waiting not_sent retrying"),
+        ((Outcome.LEASE_RAN_OUT,) * 7, True, "sent retrying retrying maybe_sent maybe_sent"),
     ],
 )
 def test_what_each_answer_makes_of_an_email(earlier, honours_key, statuses):
@@ -74,8 +79,12 @@ def test_what_each_answer_makes_of_an_email(earlier, honours_key, statuses):
 @pytest.mark.parametrize("outcome", ANSWERS)
 def test_without_the_claim_only_acceptance_moves_an_email(status, outcome):
     before = email_in(Status(status))
-    after = transitions.record_answer(
-        before, "late", Answer(outcome, provider_email_id="late"), NOW + 2 * LEASE
+    after = transitions.record_provider_answer(
+        before,
+        "late",
+        Answer(outcome, provider_email_id="late", about=ABOUT.get(outcome)),
+        False,
+        NOW + 2 * LEASE,
     )
     if outcome is Outcome.ACCEPTED and before.attempts:
         assert (after.status, after.provider_email_id) == (Status.SENT, before.provider_email_id or "late")

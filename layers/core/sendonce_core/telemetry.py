@@ -16,7 +16,7 @@ from sendonce_core.rules.errors import SendonceError
 T = TypeVar("T")
 
 NAMESPACE = "Sendonce"
-Metric = Literal["AccountHeld", "MaybeSent", "OverdueWork", "ReportAfterNotSent"]
+Metric = Literal["AccountHeld", "MaybeSent", "NotSent", "OverdueWork", "ReportAfterNotSent", "Unacknowledged"]
 
 log = Logger(service="sendonce", location=None)
 

@@ -27,7 +27,7 @@ from sendonce.cli.terminal import (
 from sendonce.client import Sendonce
 from sendonce.errors import Forbidden
 from sendonce_core.presentation import wire
-from sendonce_core.presentation.explanations import REASONS, explain, explain_reason
+from sendonce_core.presentation.explanations import explain, explain_reason
 
 commands = typer.Typer(help="Send one template to a list, and follow it.", no_args_is_help=True)
 
@@ -173,7 +173,7 @@ def _advice_and_exit_code(broadcast: wire.Broadcast) -> tuple[list[str], int]:
     if broadcast["status"] == "held":
         return [
             "The provider refused one of its emails.",
-            REASONS["broadcast_held"].advice,
+            "It goes on by itself once the cause is mended. See: sendonce provider show",
             *advice,
         ], Exit.STILL_OPEN
     if broadcast["status"] != "finished":

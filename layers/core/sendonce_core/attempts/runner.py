@@ -9,7 +9,7 @@ from typing import Generic, Protocol
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
-from sendonce_core import telemetry
+from sendonce_core.attempts.alarms import count_ending
 from sendonce_core.attempts.follow_ups import do_follow_ups
 from sendonce_core.aws.table import Contended
 from sendonce_core.aws.wakeups import Wakeup
@@ -224,8 +224,7 @@ class Runner(Generic[Record]):
     def _after_change(self, record: Record, facts: Found, answer: Answer | None = None) -> None:
         tried = {"outcome": answer.outcome, "http_status": answer.http_status} if answer else {}
         log.info(record.status, extra={"record": str(record.key), **tried})
-        if record.status is Status.MAYBE_SENT:
-            telemetry.count(self.rt.settings.deployment_id, "MaybeSent")
+        count_ending(self.rt, record)
         if not record.is_open:
             self._follow_up(record, facts)
         elif record.next_at > self.rt.clock.now() + CLOCK_SKEW:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from sendonce_core.attempts import contents
+from sendonce_core.attempts.alarms import count_ending
 from sendonce_core.emails.lookup_rows import pointers, support_key
 from sendonce_core.rules import follow_ups, transitions
 from sendonce_core.rules.durations import DAY
@@ -24,6 +25,7 @@ from sendonce_core.rules.records.stores import PLATFORM, Address, Store
 from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.rules.rows import blank
 from sendonce_core.runtime import Runtime
+from sendonce_core.telemetry import log
 from sendonce_core.templates.rendering import NotRendered, Rendered, render
 from sendonce_core.templates.stored_texts import find_template, load_texts
 
@@ -137,7 +139,11 @@ def create_email(rt: Runtime, store: Store, draft: Draft, id: str) -> Email | No
     # This ending's follow-ups are done by the sender that its wake-up reaches.
     ended = transitions.end(email, draft.content.reason, email.created_at)
     webhooks = rt.table.get_or_blank(Webhooks.key_for(store.store_id))
-    return rt.table.put_if_unchanged(follow_ups.after_change(email, ended, webhooks, email.created_at))
+    stored = rt.table.put_if_unchanged(follow_ups.after_change(email, ended, webhooks, email.created_at))
+    if stored:
+        log.info(stored.status, extra={"record": str(stored.key)})
+        count_ending(rt, stored)
+    return stored
 
 
 def sending_address(store: Store, id: str | None) -> Address:
