@@ -87,7 +87,8 @@ def test_failing_post_is_explained(stack):
     assert "Retrying" in run("posts list")
 
 
-def test_provider_update_keeps_what_it_does_not_name():
+def test_provider_update_keeps_what_it_does_not_name(store):
+    store.patch("email-provider", {"report_secret": None})
     run("provider connect --rate 3", SENDONCE_PROVIDER_KEY="re_other")
     assert "provider update --report-secret" in run("provider show")
     account = run("provider update --report-secret --json", SENDONCE_REPORT_SECRET="whsec_" + "A" * 32)
@@ -147,3 +148,9 @@ def test_lists_show_times_and_join_several_values():
     assert re.search(r"li@buyer.example +block +active", run("suppressions list"))
     assert re.search(r"hello +Draft", run("broadcasts list"))
     assert re.search(r"sending +active", run("addresses list"))
+
+
+def test_provider_check_says_whether_the_key_is_refused(stack, store):
+    assert "has not refused the key" in run("provider check")
+    stack.resend.configure(refused_keys=[store.provider_key])
+    assert run("provider check --json", 1)["problem"]["type"] == "key_refused"

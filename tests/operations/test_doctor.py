@@ -35,8 +35,11 @@ def test_missing_reports_and_a_refused_key_are_found(stack, store):
     store.send()
     stack.settle()
     assert ["no report has come" in problem for problem in doctor(store)[1]] == [True]
-    store.script(status=401)
+    stack.resend.configure(refused_keys=[store.provider_key])
+    assert "refuses the API key" in doctor(store)[1][0]
+    stack.resend.configure(refused_keys=[])
+    store.script(status=401, times=None, path="/emails")
     store.send()
     stack.settle()
-    assert "refused the API key" in doctor(store)[1][0]
+    assert "refuses the API key" in doctor(store)[1][0]
     assert "is held: provider_key_refused" in doctor(stack.platform)[1][0]

@@ -12,6 +12,7 @@ from sendonce_core.aws.item import Item
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.sweeping import Minute
+from tests.broadcasts.steps import started
 from tests.contract.shop import Shop
 from tests.contract.stored.sample import (
     HERE,
@@ -26,6 +27,8 @@ from tests.contract.stored.sample import (
 from tests.support.harness import HOUR, Harness
 
 SAMPLES = {path.stem: msgspec.json.decode(path.read_bytes(), type=Sample) for path in HERE.glob("*.json")}
+# Format 1 held a broadcast until it was sent again. Now its next email finds out whether the sender is refused.
+RETIRED = {"held_broadcasts", "untried"}
 
 
 @pytest.fixture(params=SAMPLES)
@@ -51,7 +54,7 @@ def restored(sample):
 def includes(now, then):
     """A later release may add fields."""
     if isinstance(then, dict):
-        return all(name in now and includes(now[name], value) for name, value in then.items())
+        return all(name in now and includes(now[name], then[name]) for name in then.keys() - RETIRED)
     if isinstance(then, list):
         return len(now) == len(then) and all(map(includes, now, then))
     return now == then
@@ -79,7 +82,7 @@ def test_row_means_what_it_meant_and_keeps_its_keys(sample):
 
 def test_row_of_a_later_format_is_refused_not_misread(sample):
     with pytest.raises(SendonceError, match="a later release"):
-        layout.from_item(sample.rows[0].as_item | {"v": {"N": str(layout.FORMAT + 1)}})
+        layout.from_item(sample.rows[0].as_item | {"v": {"N": str(layout.LATEST_FORMAT + 1)}})
 
 
 def test_sealed_content_opens_with_the_test_data_key_and_only_in_its_place(sample, restored):
@@ -121,3 +124,16 @@ def test_open_work_is_delivered_and_finished_work_is_not_repeated(restored):
     assert len(shop.api.all("email-suppressions", email="bounced@buyer.example")) == 1
     assert len(shop.api.all("outgoing-emails", to="copy@buyer.example")) == 1
     assert shop.call("list_support_sends")["items"][0]["delivery_report"]["type"] == "bounced"
+
+
+def test_a_broadcast_that_format_1_held_goes_on_by_itself(stack, store):
+    store.post("email-sending/pause")
+    path = started(store, 3)
+    stack.advance(HOUR)
+    table, name = stack.cloud.switchboard.session.create_client("dynamodb"), stack.runtime.settings.table
+    held = {"held_broadcasts": [path.partition("/")[2]]}
+    item = {"pk": {"S": f"pace/{store.id}/"}, "sk": {"S": "-"}, "v": {"N": "1"}, "rev": {"S": "old"}}
+    table.put_item(TableName=name, Item=item | {"doc": {"S": json.dumps(held)}})
+    store.post("email-sending/allow")
+    stack.advance(HOUR)
+    assert len(store.inbox) == 3

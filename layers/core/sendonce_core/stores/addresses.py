@@ -14,9 +14,15 @@ from sendonce_core.setup_rows import adding, change, find, replacing, without
 def create(rt: Runtime, store: Store, id: str | None, **fields: Any) -> Address:
     now = rt.clock.now()
     address = Address(id=id or ids.new_id(), created_at=now, updated_at=now, **fields)
+
+    def added(current: Store) -> Store:
+        return _having(current, adding(current.addresses, address, "an address"))
+
+    # Tried first, so that a refusal writes nothing.
+    added(store)
     # An address that was deleted by mistake may be coming back, with mail still parked for it.
     with dispatcher_watching(rt, store.store_id):
-        change(rt, store, lambda current: _having(current, adding(current.addresses, address, "an address")))
+        change(rt, store, added)
     return address
 
 
