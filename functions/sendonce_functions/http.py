@@ -32,11 +32,14 @@ def as_rejection(error: Exception) -> Rejected:
 
 
 def error_body(error: Rejected) -> wire.Error:
+    fields: list[wire.FieldError] = [{"field": name, "error": cause} for name, cause in error.fields]
     return {
         "statusCode": error.status,
         "error": error.code,
         "message": error.message,
-        "validationErrors": [{"field": name, "error": cause} for name, cause in error.fields],
+        "validationErrors": fields,
+        "status_code": error.status,
+        "validation_errors": fields,
     }
 
 

@@ -1,6 +1,5 @@
 """What a user changes through the console: templates, broadcasts, and a store's sending."""
 
-import re
 from datetime import UTC, datetime
 
 import pytest
@@ -56,7 +55,7 @@ def test_template_is_created_translated_tested_and_kept_from_a_silent_overwrite(
     assert subjects() == {"en": "Hello, {{ name }}"}
 
 
-def test_broadcast_is_scheduled_and_resumed_and_another_is_deleted(page, stack):
+def test_broadcast_is_scheduled_held_and_halted_and_another_is_deleted(page, stack):
     store = stack.make_store(rate_per_second=1)
     make_template(store)
     kept, dropped = (f"broadcasts/{store.post('broadcasts', {'template': 'news'})['id']}" for _ in range(2))
@@ -75,13 +74,16 @@ def test_broadcast_is_scheduled_and_resumed_and_another_is_deleted(page, stack):
     confirm(page, "Send broadcast", {"Start at": f"{datetime.fromtimestamp(start, UTC):%Y-%m-%dT%H:%M}"})
     expect(page.get_by_text("Until then it can be deleted")).to_be_visible()
     assert store.get(kept)["send_at"] == start * 1000
-    store.script(status=403, message="The domain is not verified")
+    store.script(status=403, message="The domain is not verified", times=None)
     stack.advance(DAY + 2 * MINUTE)
     expect(page.get_by_role("button", name="Delete")).to_have_count(0)
-    press(page, "Resume")
-    expect(page.locator(".badge")).to_have_text(re.compile("Sending|Finished"))
+    expect(page.get_by_text("usually because the domain is not verified")).to_be_visible()
+    press(page, "Try now")
+    press(page, "Halt…")
+    confirm(page, "Halt")
+    expect(page.locator(".badge")).to_have_text("Halted")
     stack.advance(2 * MINUTE)
-    assert len(store.inbox) == 2
+    expect(page.get_by_text("3 not sent. Its broadcast was halted.")).to_be_visible()
 
 
 def test_admin_replaces_a_refused_key_pauses_allows_and_archives(page, stack, store):
@@ -103,7 +105,7 @@ def test_admin_replaces_a_refused_key_pauses_allows_and_archives(page, stack, st
     expect(page.get_by_role("button", name="Pause sending…")).to_be_visible()
     expect(page.get_by_text("Email sending was paused")).to_have_count(0)
     stack.advance(MINUTE)
-    assert [email.api_key for email in stack.resend.inbox] == ["re_second"]
+    assert [email.api_key for email in stack.resend.inbox] == ["re_second"] * 2
 
     later = store.send(send_at=stack.clock.now() + DAY * 1000)
     for buttons, status in ((["Archive…", "Archive"], "Archived"), (["Activate"], "Active")):

@@ -28,7 +28,18 @@ def test_error_has_one_form_for_every_status(stack, store):
     }
     for status, answer in answers.items():
         assert answer.status_code == answer.json()["statusCode"] == status
-        assert set(answer.json()) == {"statusCode", "error", "message", "validationErrors"}
+        assert set(answer.json()) == {
+            "statusCode",
+            "error",
+            "message",
+            "validationErrors",
+            "status_code",
+            "validation_errors",
+        }
+        assert (answer.json()["status_code"], answer.json()["validation_errors"]) == (
+            answer.status_code,
+            answer.json()["validationErrors"],
+        )
     assert answers[400].json()["validationErrors"] == [{"field": "colour", "error": "is not a known field"}]
     assert answers[401].headers["www-authenticate"] == "Bearer"
 

@@ -81,14 +81,14 @@ def update_address(call: Call, id: str, body: AddressChanges) -> wire.EmailAddre
 
 @router.delete("email-addresses/<id>", security=needs("compose"))
 def delete_address(call: Call, id: str) -> wire.Deleted:
-    """Delete an address. Its open emails then end."""
+    """Delete an address. Its mail then ends as if it were archived."""
     addresses.delete(call.rt, call.store, id)
     return deleted(id)
 
 
 @router.post("email-addresses/<id>/archive", security=needs("compose"))
 def archive_address(call: Call, id: str) -> wire.EmailAddress:
-    """Stop an address from sending. Its open emails then end, a broadcast's too."""
+    """Stop an address from sending. Its mail then ends unsent, and single mail that is parked waits an hour."""
     return addresses.shown(addresses.update(call.rt, call.store, id, archived=True))
 
 

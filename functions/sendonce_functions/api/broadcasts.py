@@ -6,6 +6,7 @@ import msgspec
 from pydantic import SkipValidation
 
 from sendonce_core.broadcasts import manage
+from sendonce_core.broadcasts.dry_run import dry_run
 from sendonce_core.broadcasts.recipients import add_recipients
 from sendonce_core.clock import spread
 from sendonce_core.presentation import wire
@@ -130,12 +131,20 @@ def add_broadcast_recipients(
 
 @router.post("broadcasts/<id>/send", security=needs("compose"), status_code=202, responses=ALSO_200)
 def send_broadcast(call: Call, id: str, body: Sending) -> tuple[wire.Broadcast | wire.DryRun, int]:
-    """Send now or later, or let a held broadcast go on. Safe to repeat. A `dry_run` answers 200 and sends nothing."""
+    """Send now or later, or have a held broadcast tried now. Safe to repeat.
+
+    One that is scheduled takes the template's current text. A `dry_run` answers 200 and sends nothing."""
     broadcast = manage.get(call.rt, call.store, id)
     if body.dry_run:
-        return manage.dry_run(call.rt, call.store, broadcast, call.base_url), 200
+        return dry_run(call.rt, call.store, broadcast, call.base_url), 200
     sent = manage.send(call.rt, call.store, broadcast, body.send_at, call.base_url)
     return manage.shown(call.rt, call.store, sent), 202
+
+
+@router.post("broadcasts/<id>/halt", security=needs("compose"))
+def halt_broadcast(call: Call, id: str) -> wire.Broadcast:
+    """Halt a broadcast for good. Its unsent emails end, and no other mail is touched. Safe to repeat."""
+    return manage.shown(call.rt, call.store, manage.halt(call.rt, manage.get(call.rt, call.store, id)))
 
 
 def _recipient(value: object) -> Recipient:

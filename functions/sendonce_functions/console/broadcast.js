@@ -4,7 +4,14 @@ import { h } from "./dom.js";
 import { inWords } from "./format.js";
 import { badge } from "./parts.js";
 
-const TONES = { draft: "done", scheduled: "open", sending: "open", held: "warning", finished: "good" };
+const TONES = {
+  draft: "done",
+  scheduled: "open",
+  sending: "open",
+  held: "warning",
+  halted: "bad",
+  finished: "good",
+};
 
 export function broadcastBadge({ status }) {
   return badge(TONES[status], inWords(status));

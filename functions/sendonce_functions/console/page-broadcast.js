@@ -12,7 +12,7 @@ import { backLink, card, notice, pageHead } from "./parts.js";
 import { go, href, redraw } from "./routes.js";
 import { can, now } from "./session.js";
 import { uploadForm } from "./upload.js";
-import { STATES } from "./words.js";
+import { REASONS, STATES } from "./words.js";
 
 const COUNTED = ["sent", "waiting", "sending", "retrying", "not_sent", "maybe_sent"];
 const FAILURES_SHOWN = 5;
@@ -102,7 +102,7 @@ async function confirmSending(url) {
   if (!trial.recipients) throw new Error("Add recipients first.");
   ask({
     title: `Send to ${counted(trial.recipients, "recipient")}?`,
-    about: "Once it has started, a broadcast cannot be cancelled or edited.",
+    about: "Once it has started, a broadcast can be halted, but not edited.",
     fields: [
       findings(trial),
       field(
@@ -143,20 +143,19 @@ function progress(url, first, deleting) {
             ". Until then it can be deleted.",
           ),
         ),
-      status === "held" && heldNotice(url),
+      broadcast.template_changed && changedNotice(url),
+      status === "held" && heldNotice(url, broadcast.waiting_for),
       progressBar(broadcast),
       h(
         ".tiles",
         COUNTED.map((name) => tile(broadcast, name)),
       ),
-      ["sending", "held"].includes(status) &&
-        h(
-          "p.hint",
-          "Counts are at most a minute old. To halt the broadcast, archive its sending address until it has finished. ",
-          "That also stops every other email from the address.",
-        ),
+      Object.entries(broadcast.reasons).map(([reason, count]) =>
+        h("p", `${number(count)} not sent. ${explainReason(reason).why}`),
+      ),
+      ["sending", "held"].includes(status) && h(".actions", button("Halt…", () => halt(url))),
     );
-    return status !== "finished";
+    return status !== "finished" && (status !== "halted" || finishedCount(broadcast) < recipients);
   };
   if (draw(first)) poll(element, async () => draw(await get(url)));
   return element;
@@ -172,14 +171,32 @@ function tile({ id, counts }, status) {
   );
 }
 
-function heldNotice(url) {
-  const text =
-    "The provider refused one of its emails, so the rest wait. Open “Not sent” to see why, and fix that before you resume.";
+function heldNotice(url, reason) {
+  const { why, advice } = REASONS[reason];
   return notice(
     "warning",
-    h("p", text),
-    button("Resume", () => post(`${url}/send`).then(redraw)),
+    h("p", why, " ", advice),
+    button("Try now", () => post(`${url}/send`).then(redraw)),
   );
+}
+
+function changedNotice(url) {
+  return notice(
+    "warning",
+    h("p", "Its template has changed since it was scheduled. As it stands, the earlier text goes."),
+    button("Use the new text", () => post(`${url}/send`).then(redraw)),
+  );
+}
+
+function halt(url) {
+  ask({
+    title: "Halt this broadcast?",
+    about: "Those who have not had it never will: a halt is final. The store's other mail goes on.",
+    confirm: "Halt",
+    danger: true,
+    action: () => post(`${url}/halt`),
+    done: redraw,
+  });
 }
 
 function remove(url) {

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, NoReturn
 
@@ -25,12 +24,12 @@ from sendonce.cli.terminal import (
     when,
 )
 from sendonce.client import Sendonce
-from sendonce.errors import Forbidden
 from sendonce_core.presentation import wire
-from sendonce_core.presentation.explanations import explain, explain_reason
+from sendonce_core.presentation.explanations import explain_reason
 
 commands = typer.Typer(help="Send one template to a list, and follow it.", no_args_is_help=True)
 
+_SAMPLE_LINES = 12
 _FINAL = ("sent", "not_sent", "maybe_sent")
 _Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop following after this.")]
 
@@ -105,6 +104,13 @@ def follow_broadcast(
 
 
 @commands.command()
+def halt(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> None:
+    """Halt a broadcast for good. Its unsent emails end, and no other mail is touched."""
+    broadcast = connect(store).broadcasts.halt(id)
+    show(broadcast, as_json, _summary(broadcast))
+
+
+@commands.command()
 def delete(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> None:
     """Delete a broadcast that has not started."""
     connect(store).broadcasts.delete(id)
@@ -114,7 +120,20 @@ def delete(id: options.Id, store: StoreId = None, as_json: AsJson = False) -> No
 def _describe_dry_run(trial: wire.DryRun) -> list[str]:
     seconds, failures = trial["estimated_seconds"], trial["render_failures"]
     lasting = "" if seconds is None else f", in about {timedelta(seconds=seconds)}"
+    sample = trial["sample"]
+    filled = (
+        [
+            f"To: {sample['to']}",
+            f"Subject: {sample['subject']}",
+            "",
+            *(sample["text"] or "").splitlines()[:_SAMPLE_LINES],
+            "",
+        ]
+        if sample
+        else []
+    )
     return [
+        *(f"  {line}" for line in filled),
         f"It would go to {counted(trial['recipients'], 'recipient')}{lasting}.",
         f"Of a sample of {trial['sampled']}, {len(failures) or 'none'} could not be rendered.",
         *(f"  {failure['to']}: {_in_words(failure['reason'])}" for failure in failures),
@@ -134,20 +153,23 @@ def _summary(broadcast: wire.Broadcast) -> str:
     counts = (
         f"{number:,} {name.replace('_', ' ')}" for name, number in broadcast["counts"].items() if number
     )
-    return f"{status}: {', '.join([recipients, *counts])}"
+    notes = [
+        _in_words(broadcast["waiting_for"]) if broadcast["waiting_for"] else "",
+        "Its template has changed since. Send it again to use the new text."
+        if broadcast["template_changed"]
+        else "",
+    ]
+    return ". ".join([f"{status}: {', '.join([recipients, *counts])}", *filter(None, notes)])
 
 
 def _follow(client: Sendonce, id: str, timeout_seconds: float | None, as_json: bool) -> NoReturn:
-    done_before = None
     with progress_bar() as update:
         for _ in poll_until_timeout(math.inf if timeout_seconds is None else timeout_seconds):
             broadcast = client.broadcasts.get(id)
             if broadcast["status"] not in ("scheduled", "sending"):
                 break
             done = sum(broadcast["counts"].get(status, 0) for status in _FINAL)
-            delay = _why_it_waits(client, id) if done == done_before else ""
-            update(done, broadcast["recipients"], f"{_summary(broadcast)}. {delay}".strip())
-            done_before = done
+            update(done, broadcast["recipients"], _summary(broadcast))
     if broadcast["status"] == "draft":
         fail(f"This is a draft. Start it with: sendonce broadcasts send {id}", Exit.CONFLICT)
     advice, code = _advice_and_exit_code(broadcast)
@@ -155,27 +177,21 @@ def _follow(client: Sendonce, id: str, timeout_seconds: float | None, as_json: b
     raise typer.Exit(code)
 
 
-def _why_it_waits(client: Sendonce, id: str) -> str:
-    # A key may be allowed to send broadcasts, but not to read their emails.
-    with suppress(Forbidden):
-        for email in client.emails.list(broadcast_id=id, status="waiting"):
-            return explain(email).why
-    return ""
-
-
 def _advice_and_exit_code(broadcast: wire.Broadcast) -> tuple[list[str], int]:
     counts = broadcast["counts"]
-    advice = [
+    advice = [f"{number:,} not sent: {_in_words(reason)}" for reason, number in broadcast["reasons"].items()]
+    advice += [
         f"See them with: sendonce emails list --broadcast-id {broadcast['id']} --status {status}"
         for status in ("not_sent", "maybe_sent")
         if counts.get(status)
     ]
     if broadcast["status"] == "held":
         return [
-            "The provider refused one of its emails.",
             "It goes on by itself once the cause is mended. See: sendonce provider show",
             *advice,
         ], Exit.STILL_OPEN
+    if broadcast["status"] == "halted":
+        return advice, Exit.BAD_OUTCOME
     if broadcast["status"] != "finished":
         return advice, Exit.STILL_OPEN
     return advice, Exit.MAYBE_SENT if counts.get("maybe_sent") else Exit.BAD_OUTCOME if advice else 0

@@ -47,8 +47,12 @@ class Broadcasts(Listable[wire.Broadcast], Deletable):
         return cast(wire.DryRun, self._call("POST", id, "send", body={"dry_run": True}))
 
     def send(self, id: str, *, send_at: types.Time | None = None) -> wire.Broadcast:
-        """Send now or later, or let a held broadcast go on."""
+        """Send now or later, or have a held broadcast tried now. A scheduled one takes the template's current text."""
         return cast(wire.Broadcast, self._call("POST", id, "send", body={"send_at": send_at}))
+
+    def halt(self, id: str) -> wire.Broadcast:
+        """End its unsent emails, for good. No other mail is touched."""
+        return cast(wire.Broadcast, self._call("POST", id, "halt"))
 
 
 class Suppressions(Readable[wire.Suppression], Deletable):

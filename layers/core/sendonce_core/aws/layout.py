@@ -50,6 +50,8 @@ _decoder = cache(msgspec.json.Decoder)
 class Partition(msgspec.Struct, frozen=True):
     index: str
     name: str | int
+    # Narrows it to the positions that start with this, which are then given without it.
+    section: str = ""
 
 
 def due_shard(number: int) -> Partition:
@@ -96,6 +98,19 @@ def parked_in(store_id: str, lane: LaneName) -> Partition:
 def broadcast_tally(store_id: str, broadcast_id: str, status: Status) -> Partition:
     """A broadcast's emails that are not parked. Counting them needs no counter that a crash could skew."""
     return Partition("lane", digest(store_id, "tally", broadcast_id, status))
+
+
+# Sorts after every position that a list asks for, so a read without a section finds only format 1's entries.
+REASON_MARK = "~~"
+
+
+def _tally_place(email: Email, position: str) -> str:
+    """A broadcast's unsent emails are grouped by reason, so that each reason can be counted without reading them."""
+    return (
+        f"{REASON_MARK}{email.reason.partition(':')[0]}:{position}"
+        if email.status is Status.NOT_SENT
+        else position
+    )
 
 
 def primary_key(key: Key[Row]) -> tuple[str, str]:
@@ -163,7 +178,7 @@ def _index_keys(row: Row) -> dict[str, Any]:
     position = age(row.created_at, row.id or row.store_id)
     keys = {INDEXES[partition.index][0]: str(partition.name) for partition in _partitions(row)}
     if isinstance(row, Email) and "lane" in keys:
-        keys["place"] = Place.text_for(row) if row.parked else position
+        keys["place"] = Place.text_for(row) if row.parked else _tally_place(row, position)
     return {**keys, "age": position}
 
 

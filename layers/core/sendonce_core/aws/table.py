@@ -131,7 +131,9 @@ class Table:
             limit=limit,
             scan_index_forward=not newest_first,
         )
-        return [Entry(layout.key_at(item.pk, item.sk), getattr(item, sort_name)) for item in items]
+        entries = [Entry(layout.key_at(item.pk, item.sk), getattr(item, sort_name)) for item in items]
+        skip = len(partition.section)
+        return [Entry(entry.key, entry.position[skip:]) for entry in entries] if skip else entries
 
     def count(self, partition: Partition, low: str, high: str) -> int:
         if low > high:
@@ -158,7 +160,8 @@ class Table:
 
 
 def _within(partition: Partition, low: Position, high: Position) -> Condition:
-    return Item.get_attributes()[INDEXES[partition.index][1]].between(low, high)
+    bounds = [partition.section + bound if isinstance(bound, str) else bound for bound in (low, high)]
+    return Item.get_attributes()[INDEXES[partition.index][1]].between(*bounds)
 
 
 class _Connection(Connection):

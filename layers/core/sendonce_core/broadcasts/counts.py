@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sendonce_core.aws import layout
 from sendonce_core.aws.layout import Partition
+from sendonce_core.emails.history import unsent_by_reason
 from sendonce_core.rules.durations import MINUTE, SECOND
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.broadcasts import Broadcast
@@ -28,14 +29,18 @@ def counted(rt: Runtime, broadcast: Broadcast) -> Broadcast:
     kept_for = min(recipients // RECIPIENTS_PER_MILLISECOND_KEPT, LONGEST_KEPT)
     if (cleanup_has_begun and was_finished) or now - broadcast.counted_at < kept_for:
         return broadcast
-    if was_finished and broadcast.counted_at >= broadcast.send_at + RETRY_WINDOW:
-        # Only a late report can change anything now, and it makes an email `sent`.
-        failed = _count(rt, broadcast, (Status.NOT_SENT, Status.MAYBE_SENT))
-        counts = kept | failed | {Status.SENT: sum(kept.values()) - sum(failed.values())}
-    else:
-        counts = _count(rt, broadcast, EMAIL_STATUSES)
+    # Once all has finished and the last window has closed, only a late report changes anything: to `sent`.
+    is_settled = was_finished and broadcast.counted_at >= broadcast.send_at + RETRY_WINDOW
+    statuses = [Status.MAYBE_SENT] if is_settled else [s for s in EMAIL_STATUSES if s is not Status.NOT_SENT]
+    counts: dict[str, int] = dict.fromkeys(EMAIL_STATUSES, 0)
+    counts |= _count(rt, broadcast, statuses)
+    reasons = _count_reasons(rt, broadcast)
     if cleanup_has_begun:
         counts |= {s: max(n, kept.get(s, 0)) for s, n in counts.items() if s not in OPEN}
+        reasons |= {reason: max(n, reasons.get(reason, 0)) for reason, n in broadcast.reasons.items()}
+    counts[Status.NOT_SENT] = max(sum(reasons.values()), counts[Status.NOT_SENT])
+    if is_settled:
+        counts[Status.SENT] = sum(kept.values()) - sum(counts.values())
     total = sum(counts.values())
     if broadcast.queued_at is None or now < broadcast.queued_at + INDEX_LAG:
         # Those that are not emails yet, or not in the index yet.
@@ -44,7 +49,8 @@ def counted(rt: Runtime, broadcast: Broadcast) -> Broadcast:
         # Uploads that overlapped or died can leave the number of recipients a little off.
         recipients = total
     return rt.table.change(
-        broadcast, lambda current: current.but(counts=counts, counted_at=now, recipients=recipients)
+        broadcast,
+        lambda current: current.but(counts=counts, reasons=reasons, counted_at=now, recipients=recipients),
     )
 
 
@@ -57,13 +63,16 @@ def _count(rt: Runtime, broadcast: Broadcast, statuses: Sequence[Status]) -> dic
     ]
 
     def count(status: Status) -> int:
-        places: list[tuple[Partition, str]] = [
-            (layout.broadcast_tally(broadcast.store_id, broadcast.id, status), "")
-        ]
+        partitions = [layout.broadcast_tally(broadcast.store_id, broadcast.id, status)]
         if status in (Status.WAITING, Status.RETRYING):
-            places += [(parked, Place.prefix(Priority.BROADCAST, status)) for parked in lanes]
-        return sum(
-            rt.table.count(partition, prefix + OLDEST, prefix + NEWEST) for partition, prefix in places
-        )
+            section = Place.prefix(Priority.BROADCAST, status)
+            partitions += [Partition(parked.index, parked.name, section) for parked in lanes]
+        return sum(rt.table.count(partition, OLDEST, NEWEST) for partition in partitions)
 
     return dict(zip(statuses, rt.clock.each(count, statuses), strict=True))
+
+
+def _count_reasons(rt: Runtime, broadcast: Broadcast) -> dict[str, int]:
+    sections = unsent_by_reason(rt, broadcast.store_id, broadcast.id)
+    counts = {reason: rt.table.count(section, OLDEST, NEWEST) for reason, section in sections.items()}
+    return {reason: count for reason, count in counts.items() if count}

@@ -1,37 +1,36 @@
-"""Creating, trying out, sending and deleting a broadcast."""
+"""Creating, sending, halting and deleting a broadcast."""
 
-import math
 from typing import Any
 
 from sendonce_core.aws import layout
 from sendonce_core.broadcasts.counts import counted
-from sendonce_core.broadcasts.fan_out import PER_SECOND
-from sendonce_core.broadcasts.plan import content_key, current_plan, draft_for, opened, sealing
-from sendonce_core.broadcasts.recipients import require_no_upload, shard_key
+from sendonce_core.broadcasts.plan import (
+    content_key,
+    current_plan,
+    sealing,
+    template_changed,
+)
+from sendonce_core.broadcasts.recipients import require_no_upload
 from sendonce_core.emails.compose import check_send_at, sending_address
 from sendonce_core.emails.idempotency import Idempotency, note_request
 from sendonce_core.listing import indexed_page
 from sendonce_core.pacing import holds
+from sendonce_core.pacing.backlog import dispatcher_watching
 from sendonce_core.pacing.probes import probe_now
-from sendonce_core.pacing.slots import interval
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 from sendonce_core.rules import ids
-from sendonce_core.rules.checks import why_store_cannot_send
-from sendonce_core.rules.durations import MINUTE, SECOND
+from sendonce_core.rules.durations import MINUTE
 from sendonce_core.rules.errors import conflict, not_found
 from sendonce_core.rules.paging import Page, PageRequest
-from sendonce_core.rules.records.broadcasts import RECIPIENT_SHARDS, Broadcast, Recipient
+from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.rows import blank
 from sendonce_core.rules.transitions import LEASE
 from sendonce_core.runtime import Runtime
-from sendonce_core.templates.rendering import NotRendered
 from sendonce_core.templates.stored_texts import find_template
 
-SAMPLE = 100
 _CLEARED_AFTER = 10 * MINUTE
-_SAMPLING_TIME = 10 * SECOND
 
 
 def create(
@@ -81,36 +80,46 @@ def page(rt: Runtime, store: Store, request: PageRequest) -> Page[Broadcast]:
 
 
 def shown(rt: Runtime, store: Store, broadcast: Broadcast) -> wire.Broadcast:
-    broadcast, held_for = counted(rt, broadcast), _held_for(rt, store, broadcast)
+    broadcast, hold = counted(rt, broadcast), held_for(rt, store, broadcast)
+    status = broadcast.status(hold is not None, rt.clock.now())
+    waiting_for: choices.WaitingFor | None = "store_paused" if store.pause else hold
     return {
         "id": broadcast.id,
         "email_template_id": broadcast.template_id,
         "template_key": broadcast.template_key,
         "sending_address_id": broadcast.sending_address_id,
-        "status": broadcast.status(held_for is not None, rt.clock.now()),
+        "status": status,
+        "waiting_for": waiting_for if status in ("sending", "held") else None,
+        "template_changed": template_changed(rt, store, broadcast),
         "send_at": broadcast.send_at,
         "recipients": broadcast.recipients,
         "counts": broadcast.counts,
+        "reasons": broadcast.reasons,
         "created_at": broadcast.created_at,
         "updated_at": broadcast.updated_at,
     }
 
 
 def send(rt: Runtime, store: Store, broadcast: Broadcast, send_at: int | None, base_url: str) -> Broadcast:
-    """Start a draft, move one that is scheduled to a time given, and probe at once the hold of one that has started."""
+    """Start a draft. Freeze anew, and perhaps move, one that is scheduled. Probe the holds of one that has started."""
     now = rt.clock.now()
     check_send_at(send_at, now)
+    if broadcast.halted_at is not None:
+        raise conflict("This broadcast was halted, which is final")
     if broadcast.send_at is None:
         require_no_upload(broadcast, now)
         if not broadcast.recipients:
             raise conflict("This broadcast has no recipients yet", "recipients")
+    # One that is scheduled can still be moved once its template or address is gone, and keeps its copy.
+    can_freeze = store.template(broadcast.template_id) and store.address(broadcast.sending_address_id)
+    if broadcast.send_at is None or (broadcast.is_scheduled(now) and can_freeze):
         plan = current_plan(rt, store, broadcast, base_url)
         rt.table.overwrite([sealing(rt, store, blank(content_key(broadcast, "plan")), plan)])
 
     def started(current: Broadcast) -> Broadcast:
         if current.deleted:
             raise not_found("broadcast")
-        if current.send_at is not None and (send_at is None or _has_started(current, rt.clock.now())):
+        if current.send_at is not None and (send_at is None or current.has_started(rt.clock.now())):
             return current
         require_no_upload(current, now)
         at = max(send_at or now, now)
@@ -119,71 +128,43 @@ def send(rt: Runtime, store: Store, broadcast: Broadcast, send_at: int | None, b
     sent = rt.table.change(broadcast, started)
     if sent.due is not None and sent.rev != broadcast.rev:
         rt.wakeups.wake(sent.key, sent.due)
-    if _has_started(broadcast, now):
+    if broadcast.has_started(now):
         probe_now(rt, store)
     return sent
+
+
+def halt(rt: Runtime, broadcast: Broadcast) -> Broadcast:
+    """Its open emails end at their next check, and its job ends those that it has yet to make."""
+
+    def halted(current: Broadcast) -> Broadcast:
+        now = rt.clock.now()
+        if current.send_at is None:
+            raise conflict("This broadcast is a draft, so there is nothing to halt; delete it instead")
+        if current.status(False, now) in ("halted", "finished"):
+            return current
+        if current.is_scheduled(now):
+            current = current.but(send_at=now).scheduled(now)
+        return current.but(halted_at=now, updated_at=now)
+
+    halted(broadcast)
+    with dispatcher_watching(rt, broadcast.store_id):
+        after = rt.table.change(broadcast, halted)
+    if after.due is not None:
+        rt.wakeups.wake(after.key, after.due)
+    return after
 
 
 def delete(rt: Runtime, broadcast: Broadcast) -> None:
     def deleted(current: Broadcast) -> Broadcast:
         now = rt.clock.now()
-        if _has_started(current, now):
-            raise conflict(
-                "A broadcast that has started cannot be deleted; archive its sending address to halt it"
-            )
+        if current.has_started(now):
+            raise conflict("A broadcast that has started cannot be deleted; halt it instead")
         require_no_upload(current, now)
         return current if current.deleted else current.but(deleted=True, send_at=None).scheduled(now)
 
     rt.wakeups.wake(rt.table.change(broadcast, deleted).key)
 
 
-def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> wire.DryRun:
-    started = rt.clock.now()
-    if _has_started(broadcast, started):
-        raise conflict("This broadcast has started, so there is nothing to try out")
-    plan = current_plan(rt, store, broadcast, base_url)
-    data = opened(rt, store, rt.table.get(content_key(broadcast, "data")), dict[str, Any])
-    failures: list[wire.RenderFailure] = []
-    sampled = 0
-    # Recipients are stored in the order of a hash, so the first ones are a fair sample.
-    for shard in RECIPIENT_SHARDS:
-        for row in rt.table.group(shard_key(broadcast, shard), SAMPLE - sampled):
-            if rt.clock.now() - started > _SAMPLING_TIME:
-                break
-            recipient, sampled = opened(rt, store, row, Recipient), sampled + 1
-            content = draft_for(rt, store, broadcast, plan, data, recipient).content
-            if isinstance(content, NotRendered):
-                failures.append({"to": recipient.address, "reason": content.reason})
-    each = max(interval(store.provider), SECOND / PER_SECOND) if store.provider else None
-    return {
-        "dry_run": True,
-        "recipients": broadcast.recipients,
-        "estimated_seconds": None if each is None else math.ceil(broadcast.recipients * each / SECOND),
-        "sampled": sampled,
-        "render_failures": failures,
-        "problems": _problems(rt, store, broadcast),
-    }
-
-
-def _problems(rt: Runtime, store: Store, broadcast: Broadcast) -> list[str]:
-    can_send = store.provider and sending_address(store, broadcast.sending_address_id).can_send
-    problems = (
-        why_store_cannot_send(store),
-        "store_paused" if store.pause else None,
-        None if can_send else "sender_cannot_send",
-        "upload_unfinished" if broadcast.uploads else None,
-        _held_for(rt, store, broadcast),
-    )
-    return [problem for problem in problems if problem]
-
-
-def _held_for(rt: Runtime, store: Store, broadcast: Broadcast) -> str | None:
+def held_for(rt: Runtime, store: Store, broadcast: Broadcast) -> choices.HoldReason | None:
     pace = rt.table.get_or_blank(Pace.key_for(store.store_id))
     return holds.reason_for(broadcast.sending_address_id, pace, store.provider, rt.clock.now())
-
-
-def _has_started(broadcast: Broadcast, now: int) -> bool:
-    # The job's lease moves `next_at`, which shows a start even to a clock that is behind.
-    return broadcast.send_at is not None and (
-        now >= broadcast.send_at or broadcast.next_at != broadcast.send_at
-    )

@@ -6,6 +6,7 @@ import msgspec
 
 from sendonce_core.broadcasts.unsubscribe import one_click_headers, unsubscribe_url, with_footer
 from sendonce_core.emails.compose import Draft, filled, sending_address
+from sendonce_core.rules.checks import BROADCAST_HALTED
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.message import Mailbox, Message
 from sendonce_core.rules.records.broadcasts import Broadcast, BroadcastContent, Recipient
@@ -56,6 +57,22 @@ def current_plan(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str)
     )
 
 
+def frozen_plan(rt: Runtime, store: Store, broadcast: Broadcast) -> Plan:
+    return opened(rt, store, rt.table.get(content_key(broadcast, "plan")), Plan)
+
+
+def template_changed(rt: Runtime, store: Store, broadcast: Broadcast) -> bool:
+    """Whether the template no longer says what a scheduled broadcast has frozen."""
+    row = rt.table.get(content_key(broadcast, "plan")) if broadcast.is_scheduled(rt.clock.now()) else None
+    if row is None:
+        return False
+    plan, template = opened(rt, store, row, Plan), store.template(broadcast.template_id)
+    return template is None or (plan.texts, plan.fallback_language) != (
+        load_texts(rt, store, template),
+        template.fallback_language,
+    )
+
+
 def draft_for(
     rt: Runtime, store: Store, broadcast: Broadcast, plan: Plan, data: dict[str, Any], recipient: Recipient
 ) -> Draft:
@@ -72,6 +89,8 @@ def draft_for(
         template_key=broadcast.template_key,
         parked=True,
     )
+    if broadcast.halted_at is not None:
+        return Draft(email, NotRendered(BROADCAST_HALTED))
     url = unsubscribe_url(rt, store, plan.base_url, recipient.address)
     values = {
         "email": recipient.address,

@@ -11,7 +11,7 @@ from sendonce_core.listing import indexed_page
 from sendonce_core.pacing.holds import waiting_for
 from sendonce_core.presentation import views, wire
 from sendonce_core.rules.errors import not_found
-from sendonce_core.rules.paging import Page, PageRequest, page_of
+from sendonce_core.rules.paging import NEWEST, OLDEST, Page, PageRequest, page_of
 from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
 from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import Store
@@ -39,24 +39,42 @@ class EmailFilter:
             and self.status in (None, email.status)
         )
 
-    def narrowest(self, store_id: str) -> Partition:
+    def narrowest(self, rt: Runtime, store_id: str) -> list[Partition]:
         if self.order_id is not None:
-            return layout.emails_of_order(store_id, self.order_id)
+            return [layout.emails_of_order(store_id, self.order_id)]
         if self.to is not None:
-            return layout.emails_to(store_id, self.to)
+            return [layout.emails_to(store_id, self.to)]
         if self.broadcast_id is not None:
             if self.status in (None, Status.WAITING, Status.RETRYING):
-                return layout.emails_of_broadcast(store_id, self.broadcast_id)
-            return layout.broadcast_tally(store_id, self.broadcast_id, Status(self.status or ""))
+                return [layout.emails_of_broadcast(store_id, self.broadcast_id)]
+            if self.status is Status.NOT_SENT:
+                return list(unsent_by_reason(rt, store_id, self.broadcast_id).values())
+            return [layout.broadcast_tally(store_id, self.broadcast_id, Status(self.status or ""))]
         if self.status is not None and self.status in TROUBLE:
-            return layout.emails_in_trouble(store_id, self.status)
-        return layout.all_of(Email, store_id)
+            return [layout.emails_in_trouble(store_id, self.status)]
+        return [layout.all_of(Email, store_id)]
+
+
+def unsent_by_reason(rt: Runtime, store_id: str, broadcast_id: str) -> dict[str, Partition]:
+    """Where a broadcast's `not_sent` emails are listed. Format 1 listed them without their reason."""
+    whole = layout.broadcast_tally(store_id, broadcast_id, Status.NOT_SENT)
+    marked, sections, start = (
+        Partition(whole.index, whole.name, layout.REASON_MARK),
+        {"unknown": whole},
+        OLDEST,
+    )
+    # Each read skips to the first email of the next reason.
+    while first := rt.table.entries(marked, start, NEWEST, 1):
+        reason = first[0].position.partition(":")[0]
+        sections[reason] = Partition(whole.index, whole.name, f"{layout.REASON_MARK}{reason}:")
+        start = f"{reason}:{NEWEST}"
+    return sections
 
 
 def list_emails(
     rt: Runtime, store: Store, wanted: EmailFilter, request: PageRequest
 ) -> Page[wire.OutgoingEmail]:
-    page = indexed_page(rt, Email, [wanted.narrowest(store.store_id)], wanted.matches, request)
+    page = indexed_page(rt, Email, wanted.narrowest(rt, store.store_id), wanted.matches, request)
     return Page(shown_emails(rt, store, page.items), page.cursor)
 
 

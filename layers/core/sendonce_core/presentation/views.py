@@ -30,6 +30,7 @@ def email(record: Email, waiting_for: choices.WaitingFor | None = None) -> wire.
         "order_id": record.order_id,
         "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
         "template_key": record.template_key,
+        "replay_of": record.replay_of,
         "provider": cast(choices.ProviderType, used.provider) if used and record.attempts else None,
         "recipients": [
             {

@@ -26,6 +26,9 @@ class Error(TypedDict):
     error: str
     message: str
     validationErrors: list[FieldError]
+    # The same two, under the names that `arky-sdk` reads.
+    status_code: int
+    validation_errors: list[FieldError]
 
 
 class Recovery(TypedDict):
@@ -105,6 +108,7 @@ class EmailFacts(TypedDict):
     order_id: str | None
     intent: IntentName | None
     template_key: str | None
+    replay_of: str | None
     provider: choices.ProviderType | None
     recipients: list[Recipient]
 
@@ -280,9 +284,12 @@ class Broadcast(SetUpRecord):
     template_key: str
     sending_address_id: str
     status: Literal["draft", "scheduled", "sending", "held", "halted", "finished"]
+    waiting_for: choices.WaitingFor | None
+    template_changed: bool
     send_at: int | None
     recipients: int
     counts: dict[str, int]
+    reasons: dict[str, int]
 
 
 class RenderFailure(TypedDict):
@@ -290,11 +297,20 @@ class RenderFailure(TypedDict):
     reason: str
 
 
+class SampleEmail(TypedDict):
+    to: str
+    sender: str
+    subject: str
+    html: str | None
+    text: str | None
+
+
 class DryRun(TypedDict):
     dry_run: bool
     recipients: int
     estimated_seconds: int | None
     sampled: int
+    sample: SampleEmail | None
     render_failures: list[RenderFailure]
     problems: list[str]
 

@@ -33,7 +33,6 @@ Moves = Mapping[tuple[Status, Move], Status]
 
 OPEN = (Status.WAITING, Status.SENDING, Status.RETRYING)
 EMAIL_STATUSES = (*OPEN, Status.SENT, Status.NOT_SENT, Status.MAYBE_SENT)
-POST_STATUSES = (*OPEN, Status.ACKNOWLEDGED, Status.UNACKNOWLEDGED)
 TROUBLE = (Status.RETRYING, Status.NOT_SENT, Status.MAYBE_SENT, Status.UNACKNOWLEDGED)
 
 _TRYING: Moves = {

@@ -39,6 +39,8 @@ class Broadcast(Work, frozen=True, kw_only=True):
     halted_at: int | None = None
     deleted: bool = False
     counts: dict[str, int] = {}
+    # The `not_sent` among them, by reason.
+    reasons: dict[str, int] = {}
     counted_at: int = 0
     created_at: int
     updated_at: int
@@ -46,6 +48,13 @@ class Broadcast(Work, frozen=True, kw_only=True):
     @property
     def format(self) -> int:
         return 1 if self.halted_at is None else 2
+
+    def has_started(self, now: int) -> bool:
+        # The job's lease moves `next_at`, which shows a start even to a clock that is behind.
+        return self.send_at is not None and (now >= self.send_at or self.next_at != self.send_at)
+
+    def is_scheduled(self, now: int) -> bool:
+        return self.send_at is not None and not self.has_started(now)
 
     def status(self, is_held: bool, now: int) -> BroadcastStatus:
         if self.halted_at is not None:

@@ -57,6 +57,8 @@ class Outgoing(Work, frozen=True, kw_only=True):
     # Work that must follow a change; see `rules.follow_ups`.
     follow_ups: tuple[str, ...] = msgspec.field(default=(), name="owes")
     event_id: str | None = None
+    # The record that this one was made in place of.
+    replay_of: str | None = None
 
     @property
     def is_open(self) -> bool:
@@ -82,7 +84,6 @@ class Post(Outgoing, frozen=True, kw_only=True):
 
     webhook_id: str
     event_type: str
-    replay_of: str | None = None
     # A replay keeps the `webhook-id` of the first post in its line.
     first_post_id: str | None = None
 
