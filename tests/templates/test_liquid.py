@@ -6,18 +6,10 @@ import tracemalloc
 import pytest
 
 from sendonce_core.templates.liquid import limits, sandbox
-from sendonce_core.templates.rendering import NotRendered, render, syntax_error
-from sendonce_core.templates.texts import Text
+from sendonce_core.templates.rendering import syntax_error
+from tests.templates.filling import filled
 
 HOSTILE = "<img src=x onerror=\"a('b')\">&"
-
-
-def filled(source, data=None, language="en", part="html"):
-    """The part between brackets, or the reason that there is none."""
-    assert syntax_error(source, part == "html") is None
-    texts = {language.partition("-")[0]: Text(subject="Hi", **{part: f"[{source}]"})}
-    rendered = render(texts, language, None, data or {})
-    return rendered.reason if isinstance(rendered, NotRendered) else getattr(rendered, part)[1:-1]
 
 
 @pytest.mark.parametrize("data", [{}, {"a": None}, {"a": {}}, {"a": {"b": None}}], ids=str)
@@ -78,11 +70,30 @@ def test_using_a_missing_value_fails_with_its_name(source, name):
     ("source", "reason"),
     [
         ("{{ code | money: 'EUR' }}", "the money filter cannot use code"),
-        ("{{ n | money: code }}", "the money filter cannot use n or code"),
+        (
+            "{{ n | money: code }}",
+            "the money filter cannot use code: it is not an ISO 4217 currency code, such as EUR",
+        ),
         ("{{ code | date }}", "the date filter cannot use code"),
-        ("{{ n | date: 'long', timezone: code }}", "the date filter cannot use n or code"),
+        (
+            "{{ n | date: 'long', timezone: code }}",
+            "the date filter cannot use code: it is not an IANA time zone, such as America/New_York",
+        ),
         ("{{ code | times: 2 }}", "the times filter cannot use code"),
-        ("{{ n | divided_by: 0 }}", "the divided_by filter cannot use n"),
+        (
+            "{{ n | divided_by: zero }}",
+            "the divided_by filter cannot use zero: nothing can be divided by zero",
+        ),
+        ("{{ n | plus: code }}", "the plus filter cannot use code: it is not a number"),
+        ("{{ code | date: 'long', timezone: zone }}", "the date filter cannot use code"),
+        (
+            "{{ n | date: pattern }}",
+            "the date filter cannot use pattern: it has an unknown format code (a percent sign is written %%)",
+        ),
+        (
+            "{{ n | money: 'EUR', minor_units: code }}",
+            "the money filter cannot use code: it is neither true nor false",
+        ),
         ("{% if code > n %}x{% endif %}", "a condition cannot compare code or n"),
         (
             "\n{% for x in (1..2) limit: code %}x{% endfor %}",
@@ -91,7 +102,8 @@ def test_using_a_missing_value_fails_with_its_name(source, name):
     ],
 )
 def test_a_value_of_the_wrong_kind_is_named_and_never_quoted(source, reason):
-    assert filled(source, {"code": "SECRET", "n": 5}) == f"render_failed: {reason}"
+    data = {"code": "SECRET", "n": 5, "zero": "0.00", "zone": "Asia/Tokyo", "pattern": "%J"}
+    assert filled(source, data) == f"render_failed: {reason}"
 
 
 def _every_call_of(name):

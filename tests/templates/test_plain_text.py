@@ -55,6 +55,45 @@ def test_text_of(html, text):
     assert from_html(html) == text
 
 
-@pytest.mark.parametrize("unit", ["<a ", "<!--", "<style>", '<a b="', "<a b= ", "<!"])
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "<head><noscript><xml><o:PixelsPerInch>96</o:PixelsPerInch></xml></noscript></head>",
+        "<HEAD><noscript>96</noscript><BODY>",
+        "<head><xml>96</head>",
+        "<head><a href='https://a.example'>96</head>",
+        "<head><meta charset=utf-8>",
+        "<xml><w:WordDocument>Normal</w:WordDocument></xml>",
+        "<!--[if gte mso 9]><xml>96</xml><![endif]-->",
+        "<template><p>96</p></template>",
+        "<div style='visibility: hidden'>96</div>",
+        "<div style='color: red; opacity: 0 !important'>96</div>",
+        "<div style='max-height: 0px; overflow: hidden'>96</div>",
+        "<style>/* a */ p { top: 0 } .a, span.pre { display: none !important }</style><span class='x pre'>96</span>",
+        "<source hidden><xml/>",
+    ],
+)
+def test_what_is_hidden_stays_out_of_the_text(hidden):
+    assert from_html(f"{hidden}<p>Hello</p>") == "Hello"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div style='mso-hide: all; font-size: 0; opacity: 0.9; line-height: 0; overflow: hidden'>",
+        "<style>@media (max-width: 600px) { .a { display: none } }</style><div class=a>",
+        "<style>.a { display: none } .a { display: block } .b .a { display: none }</style><div class=a>",
+        "<style>.a { display: none }</style><div class=a style='display: block'>",
+        "<header>",
+    ],
+)
+def test_what_only_looks_hidden_is_kept(opening):
+    assert from_html(f"{opening}Hello</div>") == "Hello"
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["<head>", "<style ", "<style>/*", "<style>a{", "<a ", "<!--", "<style>", '<a b="', "<a b= ", "<!"],
+)
 def test_markup_that_is_never_closed_is_read_in_one_pass(unit):
     assert from_html("Hello" + unit * 100_000) == "Hello"

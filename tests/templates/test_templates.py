@@ -136,3 +136,30 @@ def test_templates_belong_to_their_store(stack, store, receipt):
     other.get(f"email-templates/{receipt['id']}", 404)
     other.send(400, template=receipt["id"], data=DATA)
     store.with_permissions("send", "email").get("email-templates", 403)
+
+
+def test_a_preview_names_every_missing_value_once(store, receipt):
+    def named(html):
+        body = {"content": {"en": {"subject": "{{ number }}", "html": html}}, "data": {"rows": [{}, {}]}}
+        [error] = store.post("email-templates/receipt/preview", body, 400)["validationErrors"]
+        return error["error"].removeprefix("render_failed: ").replace(" is missing", "").split("; ")
+
+    html = (
+        "{{ total | plus: tax | money: currency }} {{ number }} {{ nickname | default: 'you' }}"
+        "{% if vip %}{{ perk }}{% endif %}{% for row in rows %}{{ row.title }}{% endfor %}"
+        "{% capture day %}{{ paid_at }}{% endcapture %}{{ day | date }}{% for g in gifts %}{% endfor %}"
+    )
+    assert named(html) == ["number", "total", "tax", "currency", "row.title", "paid_at", "gifts"]
+    many = named("".join(f"{{{{ v{n} }}}}" for n in range(500)))
+    assert (len(many), many[-1]) == (51, "and more")
+
+
+def test_a_stored_template_with_an_argument_that_saving_now_refuses_still_works(stack, store, monkeypatch):
+    html = "{{ '2027-03-05' | date: '%Y %J 100%' }}{% if abroad %}{{ 1 | money: 'EURO' }}{% endif %}"
+    with monkeypatch.context() as patch:
+        patch.setattr("sendonce_core.templates.manage.syntax_error", lambda *_: None)
+        store.post("email-templates", {"key": "old", "content": content(html)})
+    store.post("email-templates", {"key": "new", "content": content(html)}, 400)
+    store.patch("email-templates/old", {"key": "renamed"})
+    store.send(template="renamed")
+    assert sent(stack, store)[0]["html"] == "2027 %J 100%"

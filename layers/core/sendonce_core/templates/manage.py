@@ -44,7 +44,11 @@ def get(store: Store, key_or_id: str) -> Template:
 
 def update(rt: Runtime, store: Store, old: Template, texts: Texts | None, **changes: Any) -> Template:
     """New `texts` replace all languages."""
-    _check(texts or load_texts(rt, store, old), changes.get("fallback_language", old.fallback_language))
+    fallback = changes.get("fallback_language", old.fallback_language)
+    if texts:
+        _check(texts, fallback)
+    else:
+        _check_fallback(load_texts(rt, store, old), fallback)
 
     # More than one, if another change gets in first.
     versions_seen: set[str] = set()
@@ -82,7 +86,8 @@ def preview(
     if texts:
         _check(texts, None)
     wanted = language or store.default_language
-    rendered = render(texts or load_texts(rt, store, template), wanted, template.fallback_language, data)
+    texts = texts or load_texts(rt, store, template)
+    rendered = render(texts, wanted, template.fallback_language, data, all_missing=True)
     if isinstance(rendered, NotRendered):
         field = "language" if rendered.reason == NO_TEXT else "data"
         raise Rejected(400, rendered.reason.partition(":")[0], rendered.reason, [(field, rendered.reason)])
@@ -114,8 +119,7 @@ def _check(texts: Texts, fallback: str | None) -> None:
         raise too_large("content", f"may have at most {MAX_BYTES:,} bytes in all its languages together")
     if len({language_tag(language) for language in texts}) < len(texts):
         raise invalid("content", "has one language twice, in different spellings")
-    if fallback is not None and choose_language(texts, fallback, None) is None:
-        raise invalid("fallback_language", "the template has no text in that language")
+    _check_fallback(texts, fallback)
     errors = [
         (f"content.{language}.{part}", error)
         for language, text in texts.items()
@@ -124,6 +128,11 @@ def _check(texts: Texts, fallback: str | None) -> None:
     ]
     if errors:
         raise invalid_fields(errors)
+
+
+def _check_fallback(texts: Texts, fallback: str | None) -> None:
+    if fallback is not None and choose_language(texts, fallback, None) is None:
+        raise invalid("fallback_language", "the template has no text in that language")
 
 
 def _having(store: Store, templates: tuple[Template, ...]) -> Store:

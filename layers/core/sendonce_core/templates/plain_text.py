@@ -3,21 +3,22 @@
 import re
 from html import unescape
 
+from sendonce_core.templates.hidden_markup import HiddenMarkup
+
 # Not `html.parser`, which takes quadratic time over what is never closed. Here all such runs to the end.
 _MARKUP = re.compile(
     r"""<!--(?:-?>|.*?(?:-->|\Z))
-      | <(?P<unseen>script|style|title)(?=[\s>]).*?(?:</(?P=unseen)\s*+>|\Z)
+      | <(?P<unseen>script|style|title)(?=[\s>])[^>]*+>?(?P<content>.*?)(?:</(?P=unseen)\s*+>|\Z)
       | <(?P<closing>/?)(?P<name>[a-z][^\s/>]*+)(?P<attributes>(?:=\s*+(?:"[^"]*+"|'[^']*+')|[^>])*+)(?:>|\Z)
       | <[!?][^>]*+(?:>|\Z)""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
-_HIDING_STYLE = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
 # What preheaders are padded with. Alone between letters, the joiners belong to Persian words and to emoji.
 _PADDING = re.compile(r"(?<!\S)[\u034f\u00ad\u200b-\u200d\ufeff]++(?!\S)")
 _PARAGRAPHS = {"blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "ol", "p", "pre", "table", "ul"}
 _LINES = {"address", "article", "center", "dd", "div", "dt", "footer", "header", "li", "section", "tr"}
-_NEVER_CLOSED = {"br", "col", "hr", "img", "input", "link", "meta"}
+_NEVER_CLOSED = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
 # Stands for "start a line, unless one has just started".
 _NEW_LINE = "\v"
 # Stands for a space in `pre`, which must outlast the squeezing of all others.
@@ -27,7 +28,10 @@ _KEPT_SPACE = "\f"
 class _Writer:
     def __init__(self) -> None:
         self.parts: list[str] = []
+        self.hidden = HiddenMarkup()
         self._preformatted = False
+        # Where the open head starts. Its end tag is optional, so it is dropped only once its end is seen.
+        self._head: int | None = None
         # The open link's target, and where its label starts.
         self._link: tuple[str, int] | None = None
         # The element that hides what is read, and how many of its name are open.
@@ -43,24 +47,29 @@ class _Writer:
             self.parts.append(re.sub(r"[ \t\r\n\f\v]+", " ", text))
 
     def open(self, name: str, source: str) -> None:
+        if name == "body":
+            self._drop_head()
         if self._depth:
             self._depth += name == self._hiding
             return
-        attributes = {key.lower(): "".join(value) for key, *value in _ATTRIBUTE.findall(source)}
-        if "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style", "")):
-            self._hiding, self._depth = name, int(name not in _NEVER_CLOSED)
+        if self.hidden.may_hide(name, source) and self.hidden.hides(name, _attributes(source)):
+            self._hiding, self._depth = name, int(name not in _NEVER_CLOSED and source.strip() != "/")
             return
         self._edge(name, opening=True)
         if name == "br":
             self.parts.append("\n")
+        elif name == "head":
+            self._head = len(self.parts)
         elif name == "li":
             self.parts.append("- ")
         elif name == "img":
-            self.text(attributes.get("alt", ""))
+            self.text(_attributes(source).get("alt", ""))
         elif name == "a":
-            self._link = (_target(attributes.get("href", "")), len(self.parts))
+            self._link = (_target(_attributes(source).get("href", "")), len(self.parts))
 
     def close(self, name: str) -> None:
+        if name == "head":
+            self._drop_head()
         if self._depth:
             self._depth -= name == self._hiding
             return
@@ -73,6 +82,11 @@ class _Writer:
                 # Before any line break that ends the label, as in a button.
                 shown = inside.rstrip()
                 self.parts[start:] = [shown, f" ({target})" if label else f" {target} ", inside[len(shown) :]]
+
+    def _drop_head(self) -> None:
+        if self._head is not None:
+            del self.parts[self._head :]
+            self._head, self._link, self._depth = None, None, 0
 
     def _edge(self, name: str, opening: bool) -> None:
         if name == "pre":
@@ -94,6 +108,8 @@ def from_html(html: str) -> str:
             writer.close(markup["name"].lower())
         elif markup["name"]:
             writer.open(markup["name"].lower(), markup["attributes"])
+        elif (markup["unseen"] or "").lower() == "style":
+            writer.hidden.read_style_sheet(markup["content"])
     writer.text(html[position:])
     text = re.sub(r"[^\S\f\t]+", _gap, _PADDING.sub("", "".join(writer.parts)))
     return text.strip().replace(_KEPT_SPACE, " ")
@@ -101,6 +117,10 @@ def from_html(html: str) -> str:
 
 def without_tags(html: str) -> str:
     return _MARKUP.sub("", html)
+
+
+def _attributes(source: str) -> dict[str, str]:
+    return {key.lower(): "".join(value) for key, *value in _ATTRIBUTE.findall(source)}
 
 
 def _unescaped(source: str) -> str:

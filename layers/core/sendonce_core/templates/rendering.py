@@ -36,8 +36,14 @@ def syntax_error(source: str, html: bool) -> str | None:
 
 
 def render(
-    texts: Texts, language: str, fallback_language: str | None, data: Mapping[str, object]
+    texts: Texts,
+    language: str,
+    fallback_language: str | None,
+    data: Mapping[str, object],
+    *,
+    all_missing: bool = False,
 ) -> Rendered | NotRendered:
+    """With `all_missing`, a failure names every missing value, and not only the first."""
     from sendonce_core.templates.liquid.filling import filled_parts
 
     chosen = choose_language(texts, language, fallback_language)
@@ -45,8 +51,9 @@ def render(
         return NotRendered(NO_TEXT)
     # A reader in `de-CH` gets the `de` text with Swiss numbers; one who gets the fallback gets its numbers.
     same_language = language_tag(language).startswith(f"{language_tag(chosen)}-")
+    formats_language = language if same_language else chosen
     try:
-        return _as_email(chosen, filled_parts(texts[chosen], data, language if same_language else chosen))
+        return _as_email(chosen, filled_parts(texts[chosen], data, formats_language, all_missing))
     except RenderFailed as error:
         return NotRendered(f"{RENDER_FAILED}: {error}")
 

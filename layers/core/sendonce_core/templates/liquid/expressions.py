@@ -4,19 +4,27 @@ The library has no hook for them, and patching its classes would change them for
 expression of a parsed template is given one of these classes.
 """
 
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
 
 from liquid import RenderContext
-from liquid.builtin.expressions import BooleanExpression, FilteredExpression, Path, StringLiteral
-from liquid.builtin.expressions.primitive import Blank, Empty, RangeLiteral
-from liquid.exceptions import LiquidTypeError
+from liquid.builtin.expressions import BooleanExpression, FilteredExpression, Path, StringLiteral, logical
+from liquid.builtin.expressions.filtered import Filter
+from liquid.builtin.expressions.loop import LoopExpression
+from liquid.builtin.expressions.primitive import FloatLiteral, RangeLiteral
+from liquid.builtin.tags.case_tag import _AnyExpression
 from liquid.expression import Expression
 
-from sendonce_core.templates.liquid import filters
+from sendonce_core.templates.liquid import arguments, filters
+from sendonce_core.templates.liquid.arithmetic import Fractional, as_number, as_written
 from sendonce_core.templates.liquid.formats import FORMATS
 from sendonce_core.templates.liquid.limits import MAX_LIST, RenderFailed, step
-from sendonce_core.templates.liquid.missing import Missing
+from sendonce_core.templates.liquid.missing import Missing, any_noted
+from sendonce_core.templates.liquid.values import NotComparable, contains, equal, in_order
 
 _MEANS_MARKUP = re.compile("[<>&\"']")
 _LONGEST_NAME = 120
@@ -29,6 +37,8 @@ class _Path(Path):
         step()
         segments = [part.evaluate(context) if isinstance(part, Path) else part for part in self.path]
         value = context.get(segments, token=self.token, default=Missing)
+        if type(value) is float:
+            return as_written(value)
         return Missing(_variables(self)) if value is Missing else value
 
 
@@ -41,15 +51,27 @@ class _Filtered(FilteredExpression):
             if value is None and call.name in FORMATS:
                 # Null has no date or amount to print, but a default may follow.
                 value = Missing(_variables(self.left))
-            arguments, options = call.evaluate_args(context)
+            given, options = call.evaluate_args(context)
             try:
-                value = filters.apply(call.name, [value, *arguments], options, context)
+                value = filters.apply(call.name, [value, *given], options, context)
             except RenderFailed:
                 raise
             except Exception:  # noqa: BLE001  Filters raise many types, and quote the value.
-                used = _variables(self.left, *call.children())
-                raise RenderFailed(f"the {call.name} filter cannot use {used}") from None
+                if any_noted():
+                    return Missing()
+                raise RenderFailed(
+                    f"the {call.name} filter cannot use {self._fault(call, context)}"
+                ) from None
         return value
+
+    def _fault(self, call: Filter, context: RenderContext) -> str:
+        for parameter, argument in arguments.by_parameter(call):
+            if cause := arguments.fault_of(call.name, parameter, argument.evaluate(context)):
+                return (
+                    f"{_variables(argument) if isinstance(argument, Path) else f'its {parameter}'}: {cause}"
+                )
+        # The arguments that can be checked are sound, which leaves the input.
+        return _variables(self.left, *(() if arguments.are_checked(call.name) else call.children()))
 
 
 class _Condition(BooleanExpression):
@@ -59,7 +81,9 @@ class _Condition(BooleanExpression):
         step()
         try:
             return super().evaluate(context)
-        except LiquidTypeError:
+        except NotComparable:
+            if any_noted():
+                return False
             raise RenderFailed(f"a condition cannot compare {_variables(self)}") from None
 
 
@@ -71,34 +95,78 @@ class _String(StringLiteral):
         return super().evaluate(context) if _MEANS_MARKUP.search(self.value) else self.value
 
 
+class _Float(FloatLiteral):
+    __slots__ = ()
+
+    def evaluate(self, context: RenderContext) -> object:
+        return Fractional(self.token.value)
+
+
 class _Range(RangeLiteral):
     __slots__ = ()
 
     def evaluate(self, context: RenderContext) -> range:
-        numbers = super().evaluate(context)
-        if numbers.stop - numbers.start > MAX_LIST:
+        ends = [end.evaluate(context) for end in (self.start, self.stop)]
+        start, stop = (int(end if isinstance(end, Missing) else as_number(end) or 0) for end in ends)
+        if stop - start >= MAX_LIST:
             raise RenderFailed(f"a range has more than {MAX_LIST:,} numbers")
-        return numbers
+        return range(start, stop + 1)
 
 
-# `name != blank` and `items != empty` are how templates test for a value, so nil must equal both.
+class _Loop(LoopExpression):
+    """The library takes `limit: 0` for no limit, and fails on a limit or an offset that is nil."""
 
-
-class _Blank(Blank):
     __slots__ = ()
 
-    def __eq__(self, other: object) -> bool:
-        return other is None or super().__eq__(other)
+    def evaluate(self, context: RenderContext) -> tuple[Iterator[object], int]:
+        items, length = self._to_iter(self.iterable.evaluate(context), context)
+        key = f"{self.identifier}-{self.iterable}"
+        if isinstance(self.offset, StringLiteral) and self.offset.value == "continue":
+            offset = context.stopindex(key)
+        else:
+            offset = self._count(self.offset, context) or 0
+        limit = self._count(self.limit, context)
+        start = min(max(offset, 0), length)
+        stop = length if limit is None else min(max(offset + limit, start), length)
+        context.stopindex(key, stop)
+        chosen = islice(items, start, stop)
+        return reversed(list(chosen)) if self.reversed else chosen, stop - start
+
+    def _count(self, option: Expression | None, context: RenderContext) -> int | None:
+        if option is None or (value := option.evaluate(context)) is None:
+            return None
+        number = as_number(value)
+        return self._to_int(value if number is None else number, token=option.token)
 
 
-class _Empty(Empty):
+class _When(_AnyExpression):
     __slots__ = ()
 
-    def __eq__(self, other: object) -> bool:
-        return other is None or super().__eq__(other)
+    def evaluate(self, context: RenderContext) -> list[bool]:
+        value = self.left.evaluate(context)
+        return [equal(value, choice.evaluate(context)) for choice in self.expressions]
 
 
-_OURS = {ours.__base__: ours for ours in (_Path, _Filtered, _Condition, _String, _Range, _Blank, _Empty)}
+def _comparing(base: type[Expression], holds: Callable[[object, object], bool]) -> type[Expression]:
+    def evaluate(self: Any, context: RenderContext) -> bool:
+        return holds(self.left.evaluate(context), self.right.evaluate(context))
+
+    return type(base.__name__, (base,), {"__slots__": (), "evaluate": evaluate})
+
+
+_COMPARISONS = (
+    _comparing(logical.EqExpression, equal),
+    _comparing(logical.NeExpression, lambda left, right: not equal(left, right)),
+    _comparing(logical.LtExpression, partial(in_order, operator.lt)),
+    _comparing(logical.LeExpression, partial(in_order, operator.le)),
+    _comparing(logical.GtExpression, partial(in_order, operator.gt)),
+    _comparing(logical.GeExpression, partial(in_order, operator.ge)),
+    _comparing(logical.ContainsExpression, contains),
+)
+_OURS = {
+    ours.__base__: ours
+    for ours in (_Path, _Filtered, _Condition, _String, _Float, _Range, _Loop, _When, *_COMPARISONS)
+}
 
 
 def adopt(expression: Expression) -> None:

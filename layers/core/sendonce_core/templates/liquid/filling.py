@@ -1,11 +1,12 @@
 """Running Liquid on a template's parts."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 
 from liquid import BoundTemplate
 from liquid.exceptions import LiquidError, OutputStreamLimitError
 
-from sendonce_core.templates.liquid import formats, limits
+from sendonce_core.templates.liquid import formats, limits, missing
 from sendonce_core.templates.liquid.limits import RenderFailed
 from sendonce_core.templates.liquid.parsing import BadSyntax, line_at, parsed
 from sendonce_core.templates.texts import Text
@@ -13,20 +14,21 @@ from sendonce_core.templates.texts import Text
 
 def syntax_error(source: str, html: bool) -> str | None:
     try:
-        parsed(source, html)
+        return parsed(source, html).bad_argument
     except BadSyntax as error:
         return str(error)
-    return None
 
 
-def filled_parts(source: Text, data: Mapping[str, object], formats_language: str) -> dict[str, str]:
+def filled_parts(
+    source: Text, data: Mapping[str, object], formats_language: str, all_missing: bool
+) -> dict[str, str]:
     formats.language.set(formats_language)
     try:
         # Parsed outside the budget, so that the result does not depend on what is cached.
-        templates = {part: parsed(text, part == "html") for part, text in source.parts.items()}
+        templates = {part: parsed(text, part == "html").template for part, text in source.parts.items()}
     except BadSyntax as error:
         raise RenderFailed(str(error)) from None
-    with limits.budget():
+    with limits.budget(), missing.naming_all() if all_missing else nullcontext():
         return {part: _fill(part, template, data) for part, template in templates.items()}
 
 

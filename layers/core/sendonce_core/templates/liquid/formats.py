@@ -3,24 +3,29 @@
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
+from copy import copy
 from datetime import UTC, date, datetime
-from decimal import ROUND_HALF_UP, Decimal, localcontext
-from functools import lru_cache
+from decimal import Decimal, localcontext
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError, dates, numbers
 from markupsafe import Markup
 
+from sendonce_core.templates.liquid import strftime
+from sendonce_core.templates.liquid.arithmetic import MAX_DIGITS, as_number, rounded
+from sendonce_core.templates.liquid.currencies import currency_code, exponent_of
 from sendonce_core.templates.texts import language_tag
 
 language: ContextVar[str] = ContextVar("language")
 
 _STYLES = ("short", "medium", "long", "full")
-# The strftime codes that print words, as CLDR patterns.
-_WORDS = {"A": "EEEE", "a": "EEE", "B": "MMMM", "b": "MMM", "h": "MMM", "p": "a", "c": "medium"}
 _LONGEST_FORMAT = 200
 # Read as seconds, this is the year 5138; as milliseconds, 1973.
 _MILLISECONDS_FROM = 10**11
+_MOST_DIGITS_SHOWN = 30
+
+_usual_places = cache(numbers.get_currency_precision)
 
 
 def format_date(value: object, style: str = "medium", timezone: str | None = None) -> str:
@@ -35,16 +40,22 @@ def format_datetime(value: object, style: str = "medium", timezone: str | None =
 
 
 def format_money(amount: object, currency: str, minor_units: bool = False) -> str:
-    code = str(currency).upper()
-    numbers.validate_currency(code)
-    number = _decimal(amount).scaleb(-numbers.get_currency_precision(code) if minor_units else 0)
-    with localcontext(rounding=ROUND_HALF_UP, prec=60):
-        return numbers.format_currency(number, code, locale=_locale())
+    code = currency_code(currency)
+    exponent = exponent_of(code)
+    with localcontext(prec=MAX_DIGITS):
+        # Adding 0 takes the sign off a negative amount that was rounded to nothing.
+        number = rounded(_decimal(amount).scaleb(-exponent if flag(minor_units) else 0), exponent) + 0
+        # Some minor units are not usually shown, but an amount that has them must not lose them.
+        usual = _usual_places(code)
+        pattern = _money_pattern(_locale(), usual if rounded(number, usual) == number else exponent)
+        return numbers.format_currency(number, code, pattern, locale=_locale(), currency_digits=False)
 
 
 def format_number(amount: object) -> str:
-    with localcontext(prec=60):
-        return numbers.format_decimal(_decimal(amount), locale=_locale(), decimal_quantization=False)
+    # From its text, so that a quotient has the digits that it is printed with.
+    number = Decimal(str(_decimal(amount)))
+    with localcontext(prec=2 * MAX_DIGITS):
+        return numbers.format_decimal(number, locale=_locale(), decimal_quantization=False)
 
 
 FORMATS: dict[str, Callable[..., str]] = {
@@ -55,23 +66,42 @@ FORMATS: dict[str, Callable[..., str]] = {
 }
 
 
+def date_style(value: object) -> str:
+    if not isinstance(value, str) or not ("%" in value or value in _STYLES):
+        raise ValueError(f"a style is {', '.join(_STYLES)}, or format codes such as %Y-%m-%d")
+    if len(value) > _LONGEST_FORMAT:
+        raise ValueError(f"a format has at most {_LONGEST_FORMAT} characters")
+    if strftime.unknown_code(value):
+        raise ValueError("it has an unknown format code (a percent sign is written %%)")
+    return value
+
+
+def time_zone(name: object) -> ZoneInfo | None:
+    try:
+        return None if name in (None, "") else ZoneInfo(str(name))
+    except (KeyError, OSError, ValueError):
+        raise ValueError("it is not an IANA time zone, such as America/New_York") from None
+
+
+def flag(value: object) -> bool:
+    """The text "false" must not count as true, which would show a hundredth of a price."""
+    word = str(value).lower()
+    if value is not None and word not in ("true", "yes", "1", "false", "no", "0"):
+        raise ValueError("it is neither true nor false")
+    return word in ("true", "yes", "1")
+
+
 def _strftime(at: datetime, style: str) -> str:
-    if "%" not in style or len(style) > _LONGEST_FORMAT:
-        raise ValueError
-
-    def filled(code: re.Match[str]) -> str:
-        flag, letter = code.groups()
-        if letter == "s":
-            # The C library would take the time for the machine's own.
-            return str(int(at.timestamp()))
-        if letter == "x":
-            return format_date(at, "short")
-        text = _cldr(at, _WORDS[letter]) if letter in _WORDS else at.strftime(code[0])
-        return text.upper() if flag == "^" else text
-
-    text = re.sub(r"%([-_0^]?)([a-zA-Z%])", filled, style)
+    text = strftime.formatted(at, date_style(style), _locale())
     # A format that the template spells out may hold markup.
     return Markup(text) if isinstance(style, Markup) else text
+
+
+@lru_cache(maxsize=256)
+def _money_pattern(locale: Locale, places: int) -> numbers.NumberPattern:
+    pattern: numbers.NumberPattern = copy(locale.currency_formats["standard"])
+    pattern.frac_prec = (places, places)
+    return pattern
 
 
 def _cldr(at: datetime, pattern: str) -> str:
@@ -79,18 +109,18 @@ def _cldr(at: datetime, pattern: str) -> str:
 
 
 def _decimal(value: object) -> Decimal:
-    number = Decimal(str(value))
-    if not number.is_finite() or abs(number.adjusted()) > 30:
+    number = as_number(value)
+    if number is None or abs(number) >= 10**_MOST_DIGITS_SHOWN:
         raise ValueError
-    return number
+    return number if isinstance(number, Decimal) else Decimal(number)
 
 
 def _moment(value: object, timezone: str | None) -> datetime:
-    zone = ZoneInfo(str(timezone)) if timezone else None
+    zone = time_zone(timezone)
     if value in ("now", "today"):
         value = datetime.now(UTC)
-    elif isinstance(value, str) and re.fullmatch(r"\d{9,}", value):
-        value = int(value)
+    elif isinstance(value, Decimal) or (isinstance(value, str) and re.fullmatch(r"\d{9,}(\.\d+)?", value)):
+        value = float(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         value = datetime.fromtimestamp(value / 1000 if abs(value) >= _MILLISECONDS_FROM else value, UTC)
     at = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value))

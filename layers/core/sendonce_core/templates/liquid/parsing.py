@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from liquid import BoundTemplate, Node, RenderContext
 from liquid.builtin.expressions import FilteredExpression, KeywordArgument, StringLiteral
+from liquid.builtin.expressions.loop import LoopExpression
+from liquid.builtin.expressions.primitive import Literal, Nil
 from liquid.builtin.tags.cycle_tag import CycleNode
 from liquid.exceptions import LiquidError
 
-from sendonce_core.templates.liquid import expressions, filters, sandbox
+from sendonce_core.templates.liquid import arguments, expressions, porting, sandbox, strftime
+from sendonce_core.templates.liquid.arithmetic import as_number
 
 MAX_TAG = 5_000
 MAX_IN_TAGS = 100_000
@@ -20,20 +24,31 @@ _OPENING = re.compile(r"\{[{%]")
 _VERBATIM = re.compile(r"\{%-?\s*(raw|doc)\s*-?%\}")
 _TOO_MANY_SPACES = re.compile(rf"(?<!\s)\s{{{MAX_SPACES + 1}}}")
 _NAMED = re.compile(r"\{\{|\{%-?\s*[#\w]")
-
-_cache: dict[tuple[str, bool], BoundTemplate] = {}
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_LONGEST_QUOTE = 80
 
 
 class BadSyntax(Exception):
-    def __init__(self, source: str, index: int, cause: object) -> None:
-        super().__init__(f"line {line_at(source, index)}: {cause}")
+    def __init__(self, source: str, index: int, cause: object, advice: str | None = None) -> None:
+        super().__init__(f"line {line_at(source, index)}: {cause}" + (f". {advice}" if advice else ""))
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    template: BoundTemplate
+    # The first literal argument that cannot work. It stops the template from being saved, but one that is
+    # stored already is still rendered: the argument may be in a branch that is never taken.
+    bad_argument: str | None
+
+
+_cache: dict[tuple[str, bool], Parsed] = {}
 
 
 def line_at(source: str, index: int) -> int:
     return source.count("\n", 0, max(index, 0)) + 1
 
 
-def parsed(source: str, html: bool) -> BoundTemplate:
+def parsed(source: str, html: bool) -> Parsed:
     if (template := _cache.get((source, html))) is None:
         template = _parse(source, html)
         if sum(len(held) for held, _ in list(_cache)) > _CACHED_CHARACTERS or len(_cache) >= 500:
@@ -42,12 +57,14 @@ def parsed(source: str, html: bool) -> BoundTemplate:
     return template
 
 
-def _parse(source: str, html: bool) -> BoundTemplate:
+def _parse(source: str, html: bool) -> Parsed:
     _check_tags(source)
     try:
         template = (sandbox.HTML if html else sandbox.PLAIN).from_string(source)
     except LiquidError as error:
-        raise BadSyntax(source, error.token.start_index if error.token else 0, error.message) from None
+        index = error.token.start_index if error.token else 0
+        raise BadSyntax(source, index, error.message, porting.for_tag(_tag_at(source, index))) from None
+    bad_arguments: list[tuple[int, str]] = []
     for node in _nodes(template.nodes, RenderContext(template)):
         if isinstance(node, CycleNode) and node.group is None:
             # Liquid would name it by printing all its values, whatever their size.
@@ -55,8 +72,22 @@ def _parse(source: str, html: bool) -> BoundTemplate:
         for expression in node.expressions():
             if isinstance(expression, FilteredExpression):
                 _check_filters(source, expression, template)
+                bad_arguments += _bad_arguments(expression)
+            elif isinstance(expression, LoopExpression):
+                bad_arguments += _bad_loop_options(expression)
             expressions.adopt(expression)
-    return template
+    return Parsed(template, str(BadSyntax(source, *bad_arguments[0])) if bad_arguments else None)
+
+
+def _tag_at(source: str, index: int) -> str:
+    return next(
+        (
+            tag[0]
+            for tag in _TAG.finditer(source, max(index - MAX_TAG, 0), index + MAX_TAG)
+            if tag.end() > index
+        ),
+        "",
+    )
 
 
 def _check_tags(source: str) -> None:
@@ -91,11 +122,36 @@ def _fault_of(tag: str) -> str | None:
 def _check_filters(source: str, expression: FilteredExpression, template: BoundTemplate) -> None:
     for call in expression.filters or ():
         function = template.env.filters.get(call.name)
-        if function is None:
-            raise BadSyntax(source, call.token.start_index, f"unknown filter '{call.name}'")
         named = [argument.name for argument in call.args if isinstance(argument, KeywordArgument)]
-        if cause := filters.misuse(call.name, function, len(call.args) - len(named), named):
-            raise BadSyntax(source, call.token.start_index, cause)
+        if function is None:
+            cause: str | None = f"unknown filter '{call.name}'"
+        else:
+            cause = arguments.misuse(call.name, function, len(call.args) - len(named), named)
+        if cause:
+            raise BadSyntax(source, call.token.start_index, cause, porting.for_filter(call.name, named))
+
+
+def _bad_arguments(expression: FilteredExpression) -> Iterator[tuple[int, str]]:
+    for call in expression.filters or ():
+        for parameter, argument in arguments.by_parameter(call):
+            if not isinstance(argument, Literal | Nil):
+                continue
+            value = argument.value if isinstance(argument, Literal) else None
+            if cause := arguments.fault_of(call.name, parameter, value):
+                shown = f"'{argument.token.value[:_LONGEST_QUOTE]}'"
+                if parameter == "style" and isinstance(argument, StringLiteral):
+                    if code := strftime.unknown_code(argument.value):
+                        shown = f"{code} in {shown}"
+                    # A stored template prints it as typed, as Liquid does.
+                    argument.value = strftime.with_unknown_codes_as_text(argument.value)
+                yield call.token.start_index, f"the {call.name} filter cannot use {shown}: {cause}"
+
+
+def _bad_loop_options(loop: LoopExpression) -> Iterator[tuple[int, str]]:
+    for name, option in (("limit", loop.limit), ("offset", loop.offset), ("cols", loop.cols)):
+        is_text = isinstance(option, StringLiteral) and as_number(option.value) is None
+        if is_text and (name, option.value) != ("offset", "continue"):  # type: ignore[union-attr]
+            yield loop.token.start_index, f"the loop's {name} is not a number"
 
 
 def _spelling(cycle: CycleNode) -> str:

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from typing import TextIO
 
 from liquid import BoundTemplate, Environment, Node, RenderContext, TokenStream
+from liquid.builtin.content import ContentNode
+from liquid.builtin.output import OutputNode
 from liquid.exceptions import LiquidError, LiquidSyntaxError
-from liquid.token import TOKEN_EOF
+from liquid.stringify import to_liquid_string
+from liquid.token import TOKEN_EOF, TOKEN_EXPRESSION, TOKEN_OUTPUT
 
 from sendonce_core.templates.liquid.filters import FILTERS
 from sendonce_core.templates.liquid.limits import MAX_HELD, MAX_OUTPUT_BYTES, RenderFailed, step, weight
+from sendonce_core.templates.liquid.lists import items_of
+from sendonce_core.templates.liquid.values import as_text
 
 
 class _Context(RenderContext):
@@ -53,6 +59,21 @@ class _Environment(Environment):
     output_stream_limit = MAX_OUTPUT_BYTES
 
 
+class _Output(OutputNode):
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        value = self.expression.evaluate(context)
+        if isinstance(value, list | tuple):
+            value = [as_text(item) for item in items_of(value)]
+        elif not isinstance(value, range):
+            value = as_text(value)
+        return buffer.write(to_liquid_string(value, context.autoescape))
+
+
+def _or_nothing(parse: Callable[[TokenStream], Node], stream: TokenStream) -> Node:
+    """For the tags that may be empty."""
+    return parse(stream) if stream.peek.kind == TOKEN_EXPRESSION else ContentNode(stream.current, "")
+
+
 def _located(parse: Callable[[TokenStream], Node], stream: TokenStream) -> Node:
     """Liquid gives no position when an expression or a block ends too soon."""
     opening = stream.current
@@ -73,6 +94,10 @@ def _environment(autoescape: bool) -> Environment:
     environment = _Environment(autoescape=autoescape)
     for reads_other_files in ("include", "render"):
         del environment.tags[reads_other_files]
+    for prints in (TOKEN_OUTPUT, "echo"):
+        environment.tags[prints].node_class = _Output  # type: ignore[attr-defined]
+    for tag in (environment.tags["echo"], environment.tags["liquid"]):
+        tag.parse = partial(_or_nothing, tag.parse)  # type: ignore[method-assign]
     for tag in environment.tags.values():
         tag.parse = partial(_located, tag.parse)  # type: ignore[method-assign]
     environment.filters.update(FILTERS)
