@@ -197,7 +197,7 @@ def test_render_failure_names_no_data(stack, search):
     failing = [
         "{{ prices[code] }}",
         "{{ note.missing }}",
-        "{{ code | divided_by: 0 }}",
+        "{{ code | divided_by: note }}",
         "{% if note > 1 %}x{% endif %}",
         "{% for i in (1..code) %}{{ note }}{% endfor %}",
         "{% assign x = note | append: missing %}",
