@@ -1,11 +1,13 @@
 import json
 import re
 import shlex
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
 
 from sendonce.cli import app
+from sendonce.errors import Unavailable
 
 pytestmark = pytest.mark.usefixtures("environment")
 SEND = "send --to mo@buyer.example --subject Hi --text Hello"
@@ -17,9 +19,43 @@ def run(line, expect=0, input=None, **env):
     return json.loads(result.stdout) if "--json" in line else result.output
 
 
-def test_setup_that_fails_can_be_finished_and_then_sends(stack):
+@pytest.mark.parametrize(
+    ("options", "variables", "named"),
+    [
+        ("--from nobody", {}, "--from"),
+        ("--from 'a@moss.example, b@moss.example'", {}, "--from"),
+        ("--name ' '", {}, "--name"),
+        ("--language german", {}, "--language"),
+        ("--provider pigeon", {}, "--provider"),
+        ("--rate 0", {}, "--rate"),
+        ("", {"SENDONCE_PROVIDER_KEY": "two words"}, "SENDONCE_PROVIDER_KEY"),
+        ("", {"SENDONCE_REPORT_SECRET": "whsec_!"}, "SENDONCE_REPORT_SECRET"),
+    ],
+)
+def test_setup_names_a_bad_option_and_changes_nothing(stack, options, variables, named):
+    platform = {"SENDONCE_API_KEY": stack.platform_key, "SENDONCE_PROVIDER_KEY": "re_new", **variables}
+    before = run("stores list --json", **platform)
+    assert run(f"setup --name Moss --from hi@moss.example {options}", 2, **platform).startswith(f"{named}: ")
+    assert run("stores list --json", **platform) == before
+
+
+def test_setup_run_twice_makes_one_store_and_leaves_the_platforms_own_alone(stack):
     platform = {"SENDONCE_API_KEY": stack.platform_key, "SENDONCE_PROVIDER_KEY": "re_new"}
-    store_id = run("setup --name Moss --from nobody", 2, **platform).split("--store ")[1].split()[0]
+    made = run("setup --name Moss --from hi@moss.example --json", **platform)
+    again = run("setup --name 'moss ' --from hi@moss.example", 5, **platform)
+    assert "exists already" in again
+    assert made["store_id"] in again
+    assert run("stores list", **platform).lower().count("moss") == 1
+    assert run("addresses list --store platform --json", **platform) == []
+    run("provider show --store platform", 4, **platform)
+
+
+def test_setup_that_fails_can_be_finished_and_then_sends(stack, monkeypatch):
+    platform = {"SENDONCE_API_KEY": stack.platform_key, "SENDONCE_PROVIDER_KEY": "re_new"}
+    with monkeypatch.context() as patch:
+        patch.setattr("sendonce.client.stores.Provider.connect", Mock(side_effect=Unavailable("No answer")))
+        failed = run("setup --name Moss --from hi@moss.example", 6, **platform)
+    store_id = failed.split("--store ")[1].split()[0]
     key = run(f"setup --store {store_id} --from 'Moss <hi@moss.example>' --json", **platform)["key"]
     sender = run("keys create Shop --permission send", SENDONCE_API_KEY=key).strip()
     assert "The provider accepted it" in run(f"{SEND} --wait", SENDONCE_API_KEY=sender)

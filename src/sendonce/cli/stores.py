@@ -8,10 +8,22 @@ import typer
 
 from sendonce.cli import options, provider
 from sendonce.cli.terminal import AsJson, Columns, Exit, StoreId, connect, fail, say, show, show_list
-from sendonce.errors import Conflict, SendonceError
+from sendonce.client import Sendonce
+from sendonce.errors import Conflict, InvalidRequest, SendonceError
 from sendonce_core.presentation import wire
 
 commands = typer.Typer(help="List stores, with a platform key.", no_args_is_help=True)
+
+# Where `setup` takes each field of its requests from.
+_SOURCES = {
+    "name": "--name",
+    "default_language": "--language",
+    "email": "--from",
+    "type": "--provider",
+    "rate_per_second": "--rate",
+    "api_key": "SENDONCE_PROVIDER_KEY",
+    "report_secret": "SENDONCE_REPORT_SECRET",
+}
 
 
 def setup(
@@ -39,7 +51,22 @@ def setup(
         fail(
             "Give --name to create a store, or --store for one that exists. The platform's own is `platform`"
         )
-    provider_key = provider.ask_for_key()
+    own = f"/v1/stores/{caller['store_id']}"
+    if name is not None:
+        _refuse_twin(client, name)
+        _check(client, "/v1/stores", name=name, default_language=language)
+    else:
+        client.stores.get(client.store_id)
+    _check(client, f"{own}/email-addresses", email=sender)
+    provider_key, secret = provider.ask_for_key(), provider.given_report_secret()
+    _check(
+        client,
+        f"{own}/email-provider",
+        type=type,
+        api_key=provider_key,
+        report_secret=secret,
+        rate_per_second=rate,
+    )
     if name is not None:
         client = client.for_store(client.stores.create(name, default_language=language)["id"])
     try:
@@ -47,7 +74,7 @@ def setup(
         with suppress(Conflict):
             client.addresses.create(sender)
         account = client.provider.connect(
-            cast(Any, type), provider_key, report_secret=provider.given_report_secret(), rate_per_second=rate
+            cast(Any, type), provider_key, report_secret=secret, rate_per_second=rate
         )
         key = None if caller["store_id"] == client.store_id else client.keys.create("Admin", ["admin"])["key"]
     except SendonceError:
@@ -70,6 +97,29 @@ def setup(
     )
     if problem:
         sys.exit(Exit.BAD_OUTCOME)
+
+
+def _refuse_twin(client: Sendonce, name: str) -> None:
+    for store in client.stores.list():
+        if store["status"] == "active" and store["name"].casefold().split() == name.casefold().split():
+            fail(
+                f"The store {store['name']} exists already, so nothing was changed. "
+                f"To set it up again, repeat with --store {store['id']} for --name",
+                Exit.CONFLICT,
+            )
+
+
+def _check(client: Sendonce, path: str, **fields: object) -> None:
+    """Have the API judge the fields without acting on them, so that its rules are not written twice.
+
+    It refuses any request with an unknown field, and that refusal lists the other fields' faults too.
+    """
+    try:
+        client.request("POST", path, {**fields, "only_checking": True})
+    except InvalidRequest as error:
+        faults = [f"{_SOURCES[field]}: {cause}" for field, cause in error.fields.items() if field in _SOURCES]
+        if faults:
+            fail(f"{'; '.join(faults).rstrip('.')}. Nothing was changed")
 
 
 def whoami(as_json: AsJson = False) -> None:
