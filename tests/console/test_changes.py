@@ -78,7 +78,7 @@ def test_broadcast_is_scheduled_held_and_halted_and_another_is_deleted(page, sta
     stack.advance(DAY + 2 * MINUTE)
     expect(page.get_by_role("button", name="Delete")).to_have_count(0)
     expect(page.get_by_text("usually because the domain is not verified")).to_be_visible()
-    press(page, "Try now")
+    expect(page.get_by_role("button", name="Try now")).to_be_visible()
     press(page, "Halt…")
     confirm(page, "Halt")
     expect(page.locator(".badge")).to_have_text("Halted")

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+import requests
 
 from sendonce_core.aws import layout
 from sendonce_core.rules.records.stores import Store
@@ -315,11 +316,25 @@ def test_broadcasts_recipient_data_goes_with_its_content(stack, search, ending):
         {"to": "al@buyer.example", "data": PRIVATE},
     ]
     store.post(f"{path}/recipients", {"recipients": more})
-    assert len(store.post(f"{path}/send", {"dry_run": True})["render_failures"]) == 1
+    # Its sample is the one answer that is meant to show an email, so it is asked for apart from the search.
+    trial = requests.post(
+        f"{store.url}{store.prefix}/{path}/send",
+        json={"dry_run": True},
+        headers={"Authorization": f"Bearer {store.key}"},
+        timeout=60,
+    ).json()
+    assert (
+        len(trial["render_failures"]),
+        CODE in str(trial.pop("sample")),
+        CODE in str(trial),
+        PRIVATE in str(trial),
+    ) == (1, True, False, False)
     assert search.kept_sealed() == {"broadcast_content", "recipient"}
     if ending == "halted":
-        store.post(f"email-addresses/{store.address_id}/archive")
+        store.post("email-sending/pause")
     store.call(*(("DELETE", path) if ending == "deleted" else ("POST", f"{path}/send")))
+    if ending == "halted":
+        store.post(f"{path}/halt")
     stack.advance(HOUR)
     assert len(store.inbox) == (ending == "sent")
     search.assert_nothing_left()
