@@ -1,9 +1,10 @@
 import json
-from typing import Any
+from typing import Any, get_args
 
 import pytest
 
 from sendonce.local.server import Reply, Request
+from sendonce.local.simulators.errors import ErrorName
 from sendonce.local.simulators.faults import Fault
 from sendonce.local.simulators.provider import Behaviour, Kept, Provider
 from sendonce.local.simulators.reports import Report
@@ -21,6 +22,10 @@ def send(provider: Provider, now: int = 0, key: str = "k", api_key: str = "re_a"
     headers = {"authorization": f"Bearer {api_key}", "user-agent": "test", "idempotency-key": key}
     body = {"from": "a@fern.example", "to": "mo@buyer.example", "subject": "Hi", "text": "Hello", **fields}
     return provider.handle(Request("POST", "/emails", "", headers, json.dumps(body).encode()), now)[1]
+
+
+def read(provider: Provider, api_key: str = "re_a") -> Reply:
+    return provider.handle(Request("GET", "/domains", "", {"authorization": f"Bearer {api_key}"}, b""), 0)[1]
 
 
 def error(reply: Reply) -> tuple[int | None, str]:
@@ -102,6 +107,75 @@ def test_replay_comes_before_or_after_the_key_check(
     send(resend)
     resend.behaviour = Behaviour(replay_before_limits=replay_first, refused_keys=("re_a",))
     assert send(resend).status == status
+
+
+@pytest.mark.parametrize(
+    ("form", "sending", "reading", "name"),
+    [
+        ("unknown", 401, 400, "validation_error"),
+        ("malformed", 400, 400, "validation_error"),
+        ("invalid", 403, 403, "invalid_api_key"),
+        ("suspended", 403, 403, "suspended_api_key"),
+        ("inactive", 403, 403, "restricted_api_key"),
+        ("no_permission", 403, 403, "invalid_permission"),
+    ],
+)
+def test_key_is_refused_in_the_chosen_form(
+    resend: Provider, form: Any, sending: int, reading: int, name: str
+) -> None:
+    resend.behaviour = Behaviour(refused_keys=("re_a",), key_refusal=form)
+    assert [error(send(resend)), error(read(resend))] == [(sending, name), (reading, name)]
+    assert send(resend, api_key="re_b").status == 200
+
+
+def test_send_only_key_sends_and_cannot_read(resend: Provider) -> None:
+    resend.behaviour = Behaviour(send_only_keys=("re_a",))
+    assert (send(resend).status, error(read(resend))) == (200, (401, "restricted_api_key"))
+    assert read(resend, "re_b").status == 200
+
+
+def test_quotas_count_a_teams_recipients_by_utc_day_and_month(resend: Provider) -> None:
+    resend.behaviour = Behaviour(daily_quota=2, monthly_quota=3, teams={"re_a": "fern", "re_b": "fern"})
+    first = send(resend, cc="jo@buyer.example")
+    assert {("x-resend-daily-quota", "2"), ("x-resend-monthly-quota", "2")} <= set(first.headers)
+    assert send(resend, cc="jo@buyer.example").body == first.body
+    assert error(send(resend, DAY - 1, "2", "re_b")) == (429, "daily_quota_exceeded")
+    assert send(resend, DAY - 1, "2", "re_other").status == 200
+    assert send(resend, DAY, "2").status == 200
+    assert error(send(resend, 31 * DAY - 1, "3")) == (429, "monthly_quota_exceeded")
+    assert send(resend, 31 * DAY, "3").status == 200
+
+
+def test_test_sender_writes_only_to_the_owner(resend: Provider) -> None:
+    resend.behaviour = Behaviour(owner_address="Mo@buyer.example")
+    sender: dict[str, Any] = {"from": "Fern <onboarding@resend.dev>"}
+    assert error(send(resend, cc="jo@buyer.example", **sender)) == (403, "validation_error")
+    assert send(resend, **sender).status == 200
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "status"),
+    [
+        (Behaviour(sending_enabled=False), 403),
+        (Behaviour(unverified_domains=("fern.example",)), 403),
+        (Behaviour(key_domains={"re_a": ("moss.example",)}), 403),
+        (Behaviour(key_domains={"re_a": ("fern.example",), "re_b": ()}), 200),
+    ],
+)
+def test_arawa_needs_sending_enabled_and_a_domain_allowed_for_the_key(
+    behaviour: Behaviour, status: int
+) -> None:
+    arawa = Provider("arawa")
+    arawa.behaviour = behaviour
+    assert (send(arawa).status, len(arawa.inbox)) == (status, status == 200)
+
+
+@pytest.mark.parametrize("name", get_args(ErrorName))
+def test_any_named_error_can_answer_sends_or_reads(resend: Provider, name: Any) -> None:
+    resend.behaviour = Behaviour(send_error=name)
+    assert (error(send(resend))[1], read(resend).status, resend.inbox) == (name, 200, [])
+    resend.behaviour = Behaviour(read_error=name)
+    assert (send(resend).status, error(read(resend))[1]) == (200, name)
 
 
 def test_fault_applies_to_matching_calls_for_its_turns(resend: Provider) -> None:

@@ -12,9 +12,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from sendonce.local.server import Reply, Request
+from sendonce.local.simulators import errors
+from sendonce.local.simulators.errors import ERRORS, KEY_REFUSALS, Error
 from sendonce.local.simulators.faults import Call, Fault, Script, Seconds
 from sendonce.local.simulators.inbox import Accepted, recipients_of
 from sendonce.local.simulators.reports import Report, reports_for
+from sendonce.local.simulators.usage import Usage
 from sendonce.local.simulators.validation import problem_with
 from sendonce.local.state import Shelf
 
@@ -27,7 +30,10 @@ ERROR_NAMES = {
     503: "service_unavailable",
 }
 
+TEST_DOMAIN = "resend.dev"
+
 Rate = Annotated[int, msgspec.Meta(ge=1)]
+Quota = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Behaviour(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -38,8 +44,17 @@ class Behaviour(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields
     rate_per_second: Rate | None = None
     rates: dict[str, Rate] = {}
     teams: dict[str, str] = {}
+    daily_quota: Quota | None = None
+    monthly_quota: Quota | None = None
     refused_keys: tuple[str, ...] = ()
+    key_refusal: errors.KeyRefusal = "unknown"
+    send_only_keys: tuple[str, ...] = ()
+    sending_enabled: bool = True
     unverified_domains: tuple[str, ...] = ()
+    key_domains: dict[str, tuple[str, ...]] = {}
+    owner_address: str | None = None
+    send_error: errors.ErrorName | None = None
+    read_error: errors.ErrorName | None = None
 
     errors_are_stored: bool = False
     keys_belong_to: Literal["team", "api_key"] = "team"
@@ -48,6 +63,9 @@ class Behaviour(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields
     json_errors: bool = True
     success_status: Literal[200, 201, 202] = 200
     unknown_fields_refused: bool = True
+
+    def team_of(self, api_key: str) -> str:
+        return self.teams.get(api_key, api_key)
 
 
 class KeyUse(msgspec.Struct, kw_only=True, frozen=True, tag="key"):
@@ -80,7 +98,7 @@ class Provider:
         self._new_id = new_id
         self._lock = threading.Lock()
         self._keys: dict[str, KeyUse] = {}
-        self._windows: dict[str, tuple[int, int]] = {}
+        self._usage = Usage()
         self._reports: list[tuple[int, int, Report]] = []
         self._order = itertools.count()
         for kept in shelf.all().values() if shelf else ():
@@ -138,58 +156,91 @@ class Provider:
             return self._read(request)
         if refusal := self._refuse_request(request):
             return refusal
-        replay = self._replay(request, now)
-        if replay and self.behaviour.replay_before_limits:
+        behaviour, api_key, replay = self.behaviour, _api_key(request), self._replay(request, now)
+        if replay and behaviour.replay_before_limits:
             return replay
-        if _api_key(request) in self.behaviour.refused_keys:
-            return self._error(401, "validation_error", "API key is invalid")
-        allowed, rate_headers = self._count_against_rate(_api_key(request), now)
+        if api_key in behaviour.refused_keys:
+            return self._error(*KEY_REFUSALS[behaviour.key_refusal])
+        team, rate = behaviour.team_of(api_key), behaviour.rates.get(api_key, behaviour.rate_per_second)
+        allowed, headers = self._usage.count_call(team, rate, now) if rate else (True, [])
         if not allowed:
-            reply = self._error(429, "rate_limit_exceeded", "Too many requests.")
+            reply = self._error(*errors.RATE_LIMIT)
         elif replay:
             reply = replay
-        elif refusal := self._refuse_email(fields):
-            reply = refusal
-            self._keep(*self._stored_error(request, refusal, now))
+        elif error := self._refuse_email(api_key, fields, now):
+            reply = self._error(*error)
+            self._keep(*self._stored_error(request, reply, now))
         else:
             reply = self._accept(request, fields or {}, now, fault)
-        return replace(reply, headers=[*reply.headers, *rate_headers])
+        if self.name == "resend" and (quotas := self._quotas()):
+            used = self._usage.recipients(team, now)
+            headers += [(f"x-resend-{period}-quota", str(used[period])) for period in quotas]
+        return replace(reply, headers=[*reply.headers, *headers])
 
     def _read(self, request: Request) -> Reply:
-        if not _api_key(request):
-            return self._error(401, "missing_api_key", "Missing API Key")
-        if _api_key(request) in self.behaviour.refused_keys:
-            return self._error(
-                400 if self.name == "resend" else 401, "validation_error", "API key is invalid"
-            )
+        behaviour, api_key = self.behaviour, _api_key(request)
+        if behaviour.read_error:
+            return self._error(*ERRORS[behaviour.read_error])
+        if not api_key:
+            return self._error(*errors.MISSING_KEY)
+        if api_key in behaviour.refused_keys:
+            # Outside sending, Resend answers an unknown key as it does a malformed one.
+            as_malformed = self.name == "resend" and behaviour.key_refusal == "unknown"
+            return self._error(*KEY_REFUSALS["malformed" if as_malformed else behaviour.key_refusal])
+        if api_key in behaviour.send_only_keys:
+            return self._error(*errors.SEND_ONLY_KEY)
         if self.name == "resend" and request.path == "/domains":
             return Reply.json(200, {"object": "list", "has_more": False, "data": []})
-        return self._error(404, "not_found", "The requested endpoint does not exist.")
+        return self._error(*ERRORS["not_found"])
 
     def _refuse_request(self, request: Request) -> Reply | None:
         if self.name == "resend" and not request.headers.get("user-agent"):
             return Reply(403, b"error code: 1010", [("Content-Type", "text/plain")])
         if request.path != "/emails":
-            return self._error(404, "not_found", "The requested endpoint does not exist.")
+            return self._error(*ERRORS["not_found"])
         if request.method != "POST":
-            return self._error(405, "method_not_allowed", "Method is not allowed for the requested path.")
+            return self._error(*ERRORS["method_not_allowed"])
         if not _api_key(request):
-            return self._error(401, "missing_api_key", "Missing API Key")
+            return self._error(*errors.MISSING_KEY)
         if self.name == "resend" and not 1 <= len(request.headers.get("idempotency-key", "absent")) <= 256:
             return self._error(400, "invalid_idempotency_key", "The key must be between 1-256 chars.")
         return None
 
-    def _refuse_email(self, fields: dict[str, Any] | None) -> Reply | None:
+    def _refuse_email(self, api_key: str, fields: dict[str, Any] | None, now: int) -> Error | None:
+        behaviour = self.behaviour
+        if behaviour.send_error:
+            return ERRORS[behaviour.send_error]
         if fields is None:
-            return self._error(400, "validation_error", "The body must be a JSON object.")
-        if self.name == "arawa" and self.behaviour.unknown_fields_refused and fields.keys() - ARAWA_FIELDS:
-            return self._error(422, "validation_error", f"Unknown: {sorted(fields.keys() - ARAWA_FIELDS)}")
-        if problem := problem_with(fields, self.behaviour.max_header_bytes):
-            return self._error(422, *problem)
-        domain = fields["from"].rpartition("@")[2].rstrip("> ").lower()
-        if domain in self.behaviour.unverified_domains:
-            return self._error(403, "validation_error", f"The {domain} domain is not verified.")
+            return Error(400, "validation_error", "The body must be a JSON object.")
+        if self.name == "arawa" and behaviour.unknown_fields_refused and fields.keys() - ARAWA_FIELDS:
+            return Error(422, "validation_error", f"Unknown: {sorted(fields.keys() - ARAWA_FIELDS)}")
+        if problem := problem_with(fields, behaviour.max_header_bytes):
+            return Error(422, *problem)
+        return self._refuse_sender(api_key, fields) or self._refuse_over_quota(api_key, fields, now)
+
+    def _refuse_sender(self, api_key: str, fields: dict[str, Any]) -> Error | None:
+        behaviour, domain = self.behaviour, fields["from"].rpartition("@")[2].rstrip("> ").lower()
+        if not behaviour.sending_enabled:
+            return errors.SENDING_DISABLED
+        if domain in behaviour.unverified_domains:
+            return Error(403, "validation_error", f"The {domain} domain is not verified.")
+        if domain not in behaviour.key_domains.get(api_key, (domain,)):
+            return Error(403, "validation_error", f"The {domain} domain is not allowed for this API key.")
+        is_test = self.name == "resend" and domain == TEST_DOMAIN
+        if is_test and set(recipients_of(fields)) != {(behaviour.owner_address or "").lower()}:
+            return errors.TEST_SENDER
         return None
+
+    def _refuse_over_quota(self, api_key: str, fields: dict[str, Any], now: int) -> Error | None:
+        for period, quota in self._quotas().items():
+            used = self._usage.recipients(self.behaviour.team_of(api_key), now)[period]
+            if used + len(recipients_of(fields)) > quota:
+                return errors.QUOTAS[period]
+        return None
+
+    def _quotas(self) -> dict[str, int]:
+        quotas = {"monthly": self.behaviour.monthly_quota, "daily": self.behaviour.daily_quota}
+        return {period: quota for period, quota in quotas.items() if quota is not None}
 
     def _accept(self, request: Request, fields: dict[str, Any], now: int, fault: Fault) -> Reply:
         email = Accepted(
@@ -206,6 +257,8 @@ class Provider:
         if self.name == "resend" and (self.behaviour.reports or fault.report_first):
             delay_ms = 0 if fault.report_first else round(self.behaviour.report_delay_seconds * 1000)
             reports = reports_for(email, now + delay_ms)
+        if self._quotas():
+            self._usage.count_recipients(self.behaviour.team_of(email.api_key), len(email.recipients), now)
         # In one write: an email that was kept without its key would be accepted again after a crash.
         self._keep(email, *self._key_use(request, reply, now, running_ms), *reports)
         return reply
@@ -243,24 +296,12 @@ class Provider:
             return None
         owner = _api_key(request)
         if self.behaviour.keys_belong_to == "team":
-            owner = self.behaviour.teams.get(owner, owner)
+            owner = self.behaviour.team_of(owner)
         return f"{owner} {request.headers['idempotency-key']}"
 
     def _forget_old_keys(self, now: int) -> None:
         while (oldest := next(iter(self._keys.values()), None)) and oldest.at + KEY_LIFETIME_MS <= now:
             self._drop(self._keys.pop(oldest.id))
-
-    def _count_against_rate(self, api_key: str, now: int) -> tuple[bool, list[tuple[str, str]]]:
-        if (rate := self.behaviour.rates.get(api_key, self.behaviour.rate_per_second)) is None:
-            return True, []
-        team = self.behaviour.teams.get(api_key, api_key)
-        second, used = self._windows.get(team, (0, 0))
-        used = used + 1 if second == now // 1000 else 1
-        self._windows[team] = now // 1000, used
-        headers = {"ratelimit-limit": rate, "ratelimit-remaining": max(0, rate - used), "ratelimit-reset": 1}
-        if used > rate:
-            headers["retry-after"] = 1
-        return used <= rate, [(name, str(value)) for name, value in headers.items()]
 
     def _error(self, status: int, name: str | None, message: str) -> Reply:
         if not self.behaviour.json_errors:
