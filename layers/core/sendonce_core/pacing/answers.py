@@ -40,7 +40,8 @@ def after_answer(pace: Pace, account: ProviderAccount, email: Email, answer: Ans
     after = {
         sender: kept
         for sender, hold in holds.items()
-        if (kept := _tested(hold, email, answer, now) if sender in (None, email.sender) else hold)
+        if not hold.is_out_of_use(now)
+        and (kept := _tested(hold, email, answer, now) if sender in (None, email.sender) else hold)
     }
     is_down = pace.unreached >= UNREACHED_CALLS or pace.unclear >= UNCLEAR_FIRST_TRIES
     if new := _new_hold(account, email, answer, is_down, now):

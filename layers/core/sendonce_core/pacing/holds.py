@@ -42,7 +42,8 @@ def verdict(email: Email, pace: Pace, account: ProviderAccount, now: int) -> Ver
 
 
 def shown(pace: Pace, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
-    return {sender: hold for sender, hold in pace.holds(account, now).items() if not hold.looks_mended}
+    holds = pace.holds(account, now).items()
+    return {sender: hold for sender, hold in holds if not (hold.looks_mended or hold.is_out_of_use(now))}
 
 
 def reason_for(

@@ -47,6 +47,10 @@ class Hold(Value, frozen=True, kw_only=True):
     def needs_check(self) -> bool:
         return self.reason == "provider_down" and not self.check_passed
 
+    def is_out_of_use(self, now: int) -> bool:
+        """No email from its sender has been refused for a day. It is no longer shown, and the next answer ends it."""
+        return self.reason == "sender_refused" and 0 < self.confirmed_at <= now - DAY
+
     def is_probed_by(self, email: Email) -> bool:
         return self.probing and self.probe == age(email.created_at, email.id)
 
@@ -80,15 +84,10 @@ class Pace(Work, frozen=True, kw_only=True):
     def hold_on(self, account: ProviderAccount | None, now: int) -> Hold | None:
         return _standing(self.hold, account, now)
 
-    def hold_on_sender(self, sender: str | None, account: ProviderAccount | None, now: int) -> Hold | None:
-        hold = self.sender_holds.get(sender or "")
-        # No email has come to probe it for a day, so its address is out of use.
-        return _standing(hold, account, now) if hold and now < hold.until + DAY else None
-
     def holds(self, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
         """All that stand, by sender. The account's own is under None."""
         found = {None: self.hold_on(account, now)} | {
-            sender: self.hold_on_sender(sender, account, now) for sender in self.sender_holds
+            sender: _standing(hold, account, now) for sender, hold in self.sender_holds.items()
         }
         return {sender: hold for sender, hold in found.items() if hold}
 
