@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.emails.steps import outcome
 from tests.pacing.steps import problems
-from tests.support.harness import DAY
+from tests.support.harness import DAY, MINUTE
 
 
 @pytest.mark.parametrize(("repaired", "later"), [(False, []), (True, ["sendonce.account_resumed"])])
@@ -21,3 +22,15 @@ def test_a_senders_hold_that_nothing_probes_is_hidden_and_still_told_once(stack,
     stack.advance(5)
     assert [call.json()["type"] for call in stack.receiver.calls] == ["sendonce.account_held", *later]
     assert bool(problems(store)) != repaired
+
+
+def test_mail_that_the_index_shows_five_minutes_late_does_not_wait_a_day(stack, store, monkeypatch):
+    store.script(status=429)
+    with monkeypatch.context() as lagging:
+        # The local stack's indexes never lag.
+        lagging.setattr("sendonce_core.pacing.dispatcher._read_lane", lambda *_: [])
+        email = store.send()
+        stack.advance(5 * MINUTE)
+    assert store.email(email)["status"]["type"] == "waiting"
+    stack.advance(6 * MINUTE)
+    assert outcome(store, email) == ("sent", None)

@@ -14,6 +14,8 @@ TICK = 5 * SECOND
 # A sender notes the lane and then parks its email, and the index shows the email later still. So for this long
 # after a note, an empty lane proves nothing.
 GRACE = 2 * MINUTE
+# An index can lag by more than the grace. A sign-in code that it hid should not have to wait for the last look.
+SECOND_LOOK = 10 * MINUTE
 NOTE_AGAIN_AFTER = 20 * SECOND
 # In `Lane.backlog_until`: until a tick has woken all of it.
 UNTIL_WOKEN = 1 << 50
@@ -100,8 +102,9 @@ def after_tick(
             look = rest if now < rest else now + TICK
             # A change that frees the lane is noted first, and its own wake-up may be lost.
             looks.append(min(look, now + MINUTE) if in_grace else look)
-        elif lane.dormant_until is None:
-            lane = lane.but(dormant_until=round_up(now + DAY, HOUR))
+        elif lane.dormant_until is None or lane.dormant_until <= lane.noted_at + SECOND_LOOK:
+            soon = lane.noted_at + SECOND_LOOK
+            lane = lane.but(dormant_until=soon if now < soon else round_up(now + DAY, HOUR))
             looks.append(lane.dormant_until or now)
         else:
             continue

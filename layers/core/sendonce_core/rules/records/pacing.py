@@ -183,7 +183,7 @@ class Lane(Value, frozen=True, kw_only=True):
     sender: str | None = msgspec.field(default=None, name="address_id")
     # By priority, until when new mail must join this lane rather than overtake it.
     backlog_until: dict[int, int] = {}
-    # An empty lane gets one last look then, in case the index lagged beyond the grace.
+    # An empty lane gets another look then, in case the index lagged beyond the grace.
     dormant_until: int | None = None
 
 
