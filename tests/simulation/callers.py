@@ -11,7 +11,6 @@ from tests.simulation.outside import REPORT_SECRET, SECRET
 
 # Too long for a float, so it shows whether numbers arrive digit for digit.
 LONG_NUMBER = 7615917337495251231
-TEMPLATE = {"en": {"subject": "{{ code }}", "html": "<p>Your code is {{ code }}.</p>"}}
 
 
 @dataclass
@@ -21,6 +20,14 @@ class Shop:
     provider: dict = field(default_factory=dict)
     # By webhook id, every secret that it was given.
     secrets: dict = field(default_factory=dict)
+    # By id, in the order of their making.
+    addresses: dict = field(default_factory=dict)
+    # Each text that its template has had.
+    sentences: list = field(default_factory=list)
+    # From when to when each request to connect an API key ran.
+    key_changes: list = field(default_factory=list)
+    # The time of each request that has holds probed at once.
+    probes_asked_at: list = field(default_factory=list)
 
 
 @dataclass
@@ -34,10 +41,19 @@ class Ask:
     # The 2xx answers, as (status, body). Publishing to the events queue counts as one.
     answers: list = field(default_factory=list)
     broadcast_id: str | None = None
+    # When someone began to ask for the broadcast to be halted, and when the API said that it was.
+    halt_asked_at: float = float("inf")
+    halted_at: float = float("inf")
 
     @property
     def subject(self):
         return f"{SECRET}{self.name}"
+
+    @property
+    def addressees(self):
+        """Each gets an email of their own."""
+        to = self.body["to"] if "to" in self.body else [email["to"] for email in self.body["emails"]]
+        return [to] if isinstance(to, str) else to
 
 
 class Callers:
@@ -53,9 +69,25 @@ class Callers:
         self.shops.append(shop)
         self._world.store_ids.append(id)
         self.connect(shop, provider, rate)
-        self.admin(shop, "POST", "email-addresses", {"id": "main", "email": f"hello@{name}.example"})
-        self.admin(shop, "POST", "email-templates", {"id": "code", "key": "code", "content": TEMPLATE})
+        self.add_address(shop, "main", f"hello@{name}.example")
+        content = self.new_template(shop, "Your code is {{ code }}.")
+        self.admin(shop, "POST", "email-templates", {"id": "code", "key": "code", "content": content})
         return shop
+
+    def add_address(self, shop, id, email):
+        shop.addresses[id] = email
+        self.admin(shop, "POST", "email-addresses", {"id": id, "email": email})
+
+    def new_template(self, shop, sentence):
+        shop.sentences.append(sentence)
+        return {"en": {"subject": "{{ code }}", "html": f"<p>{sentence}</p>"}}
+
+    def check(self, shop):
+        shop.probes_asked_at.append(self._world.loop.now)
+        return self._world.request("POST", f"/v1/stores/{shop.id}/email-provider/check")[1]
+
+    def disconnect(self, shop):
+        self._world.request("DELETE", f"/v1/stores/{shop.id}/email-provider")
 
     def connect(self, shop, provider, rate):
         shop.provider = {
@@ -64,7 +96,9 @@ class Callers:
             "report_secret": REPORT_SECRET,
             "rate_per_second": rate,
         }
+        started_at = self._world.loop.now
         self.admin(shop, "POST", "email-provider", shop.provider)
+        shop.key_changes.append((started_at, self._world.loop.now))
 
     def add_webhook(self, shop, id, events):
         url = f"https://hooks.example/{shop.name}/{id}"
@@ -134,7 +168,13 @@ class Callers:
         for part in (to[: len(to) // 2 + 1], to[len(to) // 2 :]):
             self.admin(shop, "POST", f"{path}/recipients", {"recipients": [{"to": each} for each in part]})
         ask.answers.append((202, self.admin(shop, "POST", f"{path}/send", sending, patient=(409,))))
+        shop.probes_asked_at.append(self._world.loop.now)
         return ask
+
+    def halt(self, ask):
+        ask.halt_asked_at = self._world.loop.now
+        if self.admin(ask.shop, "POST", f"broadcasts/{ask.broadcast_id}/halt")["status"] == "halted":
+            ask.halted_at = self._world.loop.now
 
     def _ask(self, kind, shop):
         # The last letter keeps one name from being the start of another.

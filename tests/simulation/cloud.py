@@ -62,6 +62,7 @@ class Cloud:
 
     def serve(self, who, service, operation, params, partly=False):
         self._world.watch_for_secrets(operation, params)
+        self._world.writer = who
         try:
             if service == "dynamodb":
                 answer = self._partly(operation, params) if partly else self.table(operation, params)

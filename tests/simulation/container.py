@@ -31,7 +31,9 @@ class Container:
             world.cloud.settings,
             clock=self,
             session=self,
-            provider_http=SimpleNamespace(post=partial(world.providers.post, self)),
+            provider_http=SimpleNamespace(
+                post=partial(world.providers.post, self), get=partial(world.providers.get, self)
+            ),
             endpoint_http=SimpleNamespace(post=partial(world.endpoints.post, self)),
         )
 
@@ -85,8 +87,13 @@ class Container:
             weather.stalled = None
             self.wait(_LONGEST_STALL)
         if mishap:
-            self._world.trace.note(self.name, mishap.value, (operation, params))
+            self.upset(mishap.value, (operation, params))
         return mishap
+
+    def upset(self, what, detail=""):
+        """Something happened to this invocation that may keep it from recording an answer."""
+        self._world.upsets[self.name].append(self._loop.now)
+        self._world.trace.note(self.name, what, detail)
 
     def call(self, effect, mishap):
         """Travel there, take effect, travel back. Other tasks run on both ways."""
@@ -126,7 +133,7 @@ class Container:
 
     def _die(self, how):
         self.dead = True
-        self._world.trace.note(self.name, how)
+        self.upset(how)
         raise Killed
 
 

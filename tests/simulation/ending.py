@@ -1,7 +1,18 @@
-"""How every run ends: AWS recovers, the admins lift what holds mail, a month passes, and the run is judged."""
+"""How every run ends: AWS and the providers recover, pauses are lifted, a month passes, and the run is judged."""
 
 from sendonce_core.rules.durations import DAY, HOUR
-from tests.simulation.judge import answers, emails, leftovers, posts, times
+from tests.simulation.judge import (
+    answers,
+    causes,
+    content,
+    delays,
+    emails,
+    holds,
+    leftovers,
+    posts,
+    times,
+    tries,
+)
 from tests.simulation.judge.evidence import Evidence
 from tests.simulation.weather import Weather
 
@@ -11,13 +22,16 @@ def see_it_through(world, callers, *, punctual=False):
     # Longer than the sweep's longest push, and than any delay of a wake-up.
     world.loop.sleep(HOUR)
     answers.open_mail_shows_what_it_waits_for(Evidence(world, callers))
-    _lift_holds(world, callers)
+    calm_from = 0 if punctual else world.loop.now
+    world.providers.recover()
+    _lift_pauses(callers)
     # A post's eight tries take two days, and may follow an email's.
     world.loop.sleep(5 * DAY)
 
-    evidence = Evidence(world, callers, punctual)
-    for check in (*emails.CHECKS, *posts.CHECKS, *answers.CHECKS, *(times.CHECKS if punctual else ())):
-        check(evidence)
+    evidence = Evidence(world, callers, calm_from)
+    for judge in (emails, content, causes, tries, holds, delays, posts, answers, *[times] * punctual):
+        for check in judge.CHECKS:
+            check(evidence)
     world.messages = len(evidence.emails) + len(evidence.posts)
     if world.violations:
         return
@@ -30,12 +44,8 @@ def see_it_through(world, callers, *, punctual=False):
     leftovers.late_repeats_make_nothing(evidence)
 
 
-def _lift_holds(world, callers):
-    """Only where something is held: a needless change would wake the pump, and hide one that had stopped."""
+def _lift_pauses(callers):
+    """Nobody asks for a probe: any needless change would wake the dispatcher, and hide one that had stopped."""
     for shop in callers.shops:
         if callers.insist("GET", f"/v1/stores/{shop.id}")["pause"]:
             callers.admin(shop, "POST", "email-sending/allow", {"reason": "the end"})
-    for ask in callers.asks.values():
-        path = f"broadcasts/{ask.broadcast_id}"
-        if ask.broadcast_id and callers.admin(ask.shop, "GET", path)["status"] == "held":
-            callers.admin(ask.shop, "POST", f"{path}/send", {})

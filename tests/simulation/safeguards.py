@@ -1,25 +1,37 @@
-"""Each safeguard of the core, and a patch that takes it away."""
+"""Each safeguard of the core, and a patch that takes it away or puts a bug in its place."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
 from sendonce_core.attempts import contents
 from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
+from sendonce_core.emails import account
 from sendonce_core.emails import send as send_email
-from sendonce_core.pacing import backlog
+from sendonce_core.pacing import answers, backlog
+from sendonce_core.providers import resend_errors, resend_style
 from sendonce_core.rules import follow_ups, ids, transitions
-from sendonce_core.rules.records.outgoing import Email
+from sendonce_core.rules.records.outgoing import RETRY_WINDOW, Email, Outcome
+from sendonce_core.rules.records.pacing import Dispatcher
+from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.uniqueness import Intent
+from sendonce_core.rules.transitions import About, Answer
 from sendonce_core.webhooks import send as send_post
 from sendonce_core.webhooks.signing import signed_headers
 from tests.simulation.table import MemoryTable
+
+STRANGER = "stranger@elsewhere.example"
 
 _require = MemoryTable._require
 _check_email = send_email.check_email
 _after_change = follow_ups.after_change
 _finish = transitions._finish
 _together = Runner._together
+_about = resend_errors.about
+_fields = resend_style.fields
+_send_key = send_email.send_key
+_changes = account._changes
 
 
 @dataclass(frozen=True)
@@ -43,10 +55,14 @@ def _unconditional(kind, status=None):
     return patch.object(MemoryTable, "_require", require)
 
 
-def _check_with_any_key(email, store, suppressed, now):
+def _check_unhalted(*facts, halted):
+    return _check_email(*facts)
+
+
+def _check_with_any_key(email, store, suppressed, now, halted):
     if email.account_used and store.provider:
         email = email.but(account_used=email.account_used.but(key_fingerprint=store.provider.key_fingerprint))
-    return _check_email(email, store, suppressed, now)
+    return _check_email(email, store, suppressed, now, halted=halted)
 
 
 def _no_follow_ups(before, after, webhooks, now):
@@ -59,7 +75,8 @@ def _keep_content(record, *rest):
 
 
 def _one_after_another(batch, steps):
-    for step in steps:
+    # In an order that puts the story's hanging endpoint first.
+    for step in sorted(steps, key=lambda step: step[0][0].webhook_id):
         _together(batch, [step])
 
 
@@ -69,6 +86,51 @@ def _headers_with_a_new_id(secrets, message_id, body, now):
 
 def _forget_upload(rt, upload):
     rt.table.overwrite(delete=[upload.key])
+
+
+def _quote_the_provider(status, name, message):
+    return f"provider_refused: {status} {name}: {message}"
+
+
+def _sending(**wrong):
+    return patch.object(resend_style, "fields", lambda submission: _fields(submission) | wrong)
+
+
+def _retries_never_dial(channel):
+    prepare = channel.prepare
+
+    def prepared(self, record, *rest):
+        noted, call = prepare(self, record, *rest)
+        failed = Answer(Outcome.NOT_REACHED, reason="connection_failed")
+        return noted, (lambda: failed) if record.attempts else call
+
+    return patch.object(channel, "prepare", prepared)
+
+
+def _taken_as_about_the_email(subject):
+    def about(*error):
+        return About.EMAIL if _about(*error) is subject else _about(*error)
+
+    return patch.object(resend_errors, "about", about)
+
+
+def _uses_a_try(when):
+    def record(email, token, answer, is_held, now):
+        if when(answer, is_held):
+            return transitions.record_answer(email, token, answer, now)
+        return transitions.record_provider_answer(email, token, answer, is_held, now)
+
+    return patch.object(send_email, "record_provider_answer", record)
+
+
+@contextmanager
+def _unreached_uses_a_try(other_patch):
+    with _uses_a_try(lambda answer, _: answer.outcome is Outcome.NOT_REACHED), other_patch:
+        yield
+
+
+def _window_from_any_call(email):
+    return email.attempts[0].at + RETRY_WINDOW if email.attempts else None
 
 
 def _do_nothing(*_):
@@ -106,6 +168,58 @@ SAFEGUARDS = {
         "P4", "email_on_resend", patch.object(transitions, "_finish", _keep_content)
     ),
     "upload row": Safeguard("P4", "post_retried", patch.object(contents, "close_upload", _forget_upload)),
+    "our own words": Safeguard(
+        "P4", "email_refused_with_a_quote", patch.object(resend_errors, "reason", _quote_the_provider)
+    ),
+    "the right recipient": Safeguard("content", "email_on_resend", _sending(to=[STRANGER])),
+    "the right recipient of a broadcast": Safeguard("content", "broadcast", _sending(to=[STRANGER])),
+    "the right sender": Safeguard("content", "email_on_resend", _sending(**{"from": STRANGER})),
+    "the right body": Safeguard("content", "email_on_resend", _sending(text="Something else")),
+    "the right rendering": Safeguard("content", "event_by_the_api", _sending(html="<p>Something else</p>")),
+    "cc is kept": Safeguard("content", "email_that_owes_everything", _sending(cc=[])),
+    "no stranger in bcc": Safeguard("content", "email_on_resend", _sending(bcc=[STRANGER])),
+    "an email's retries dial": Safeguard(
+        "tries", "email_accepted_unseen_by_resend", _retries_never_dial(send_email.EmailChannel)
+    ),
+    "a post's retries dial": Safeguard("tries", "post_retried", _retries_never_dial(send_post.PostChannel)),
+    "the sender's hold": Safeguard("P7", "domain_unverified", _taken_as_about_the_email(About.SENDER)),
+    "the key's hold": Safeguard("P7", "key_refused_in_every_form", _taken_as_about_the_email(About.KEY)),
+    "a probe costs no email": Safeguard(
+        "P7", "key_refused_and_replaced_twice", _uses_a_try(lambda _, is_held: is_held)
+    ),
+    "the outage's hold": Safeguard(
+        "P7", "arawa_down_for_ten_minutes", patch.object(answers, "UNCLEAR_FIRST_TRIES", 1000)
+    ),
+    "a call that never left is no try": Safeguard(
+        "P7", "unreachable_for_a_day", _unreached_uses_a_try(patch.object(answers, "UNREACHED_CALLS", 1000))
+    ),
+    "a call that never left starts no window": Safeguard(
+        "P7",
+        "connection_refused_before_a_days_pause",
+        _unreached_uses_a_try(patch.object(Email, "retry_until", property(_window_from_any_call))),
+    ),
+    "the hour to undo": Safeguard(
+        "P7", "provider_disconnected_by_a_slip", patch.object(Store, "undo_until", 0)
+    ),
+    "the check for a halt": Safeguard(
+        "checks",
+        "broadcast_halted_beside_a_receipt",
+        patch.object(send_email, "check_email", _check_unhalted),
+    ),
+    "oldest first": Safeguard(
+        "order", "burst_and_then_a_stream", patch.object(Dispatcher, "has_older_mail_than", _do_nothing)
+    ),
+    "the send key's suffix": Safeguard(
+        "send key",
+        "stored_refusal_after_the_repair",
+        patch.object(send_email, "send_key", lambda email: _send_key(email.but(key_suffix=0))),
+    ),
+    "a notice of each hold": Safeguard(
+        "notices", "hold_told", patch.object(account, "_changes", lambda *_: [])
+    ),
+    "only one notice": Safeguard(
+        "notices", "hold_told", patch.object(account, "_changes", lambda *a: _changes(*a) + _changes(*a))
+    ),
     "a thread for each record": Safeguard(
         "P5", "post_beside_one_that_hangs", patch.object(Runner, "_together", _one_after_another)
     ),

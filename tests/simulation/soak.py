@@ -8,11 +8,13 @@ import time
 from collections import Counter
 from multiprocessing import Pool
 
-from tests.simulation.stories import STORIES, every_plan, kills_at, tell
+from tests.simulation.crash_points import STORIES, every_plan, kills_at, tell
 from tests.simulation.verdicts import verdict
 from tests.simulation.workload import simulate
 
 SHORT_STORY = 20
+# The runs of one story make at most about this many calls. Only the longest stories are thinned out.
+MOST_CALLS = 300_000
 
 
 def figures(world):
@@ -37,7 +39,9 @@ def _run(seed):
 def _story(name):
     """Every mishap at every call and, in a short story, every two kills."""
     calls = len(tell(name, {})[1])
-    singles = [verdict(f"{name} with {plan}", world) for plan, world in every_plan(name) if plan]
+    singles = [
+        verdict(f"{name} with {plan}", world) for plan, world in every_plan(name, most=MOST_CALLS) if plan
+    ]
     plans = every_plan(name, depth=2, mishaps=kills_at) if calls <= SHORT_STORY else ()
     pairs = [verdict(f"{name} with {plan}", world) for plan, world in plans if len(plan) == 2]
     return f"{name:<42}{calls:>6}{len(singles):>9}{len(pairs):>11}", list(filter(None, singles + pairs))
@@ -90,7 +94,7 @@ def main():
     print(
         f"Seeds {options.seed} to {options.seed + totals['seeds'] - 1}, {totals['messages']:,} messages:",
         f"{totals['breaches of P1']} duplicates, {totals['breaches of P2']} unfinished,",
-        f"{totals['breaches of P3']} untrue statuses; {failed} seeds broke any rule.",
+        f"{totals['breaches of P3']} untrue statuses, {totals['breaches of P7']} lost; {failed} seeds broke any rule.",
     )
     return bool(failed)
 

@@ -1,25 +1,27 @@
-"""Short stories in a perfect AWS, each told again with every mishap at every one of its calls."""
+"""Short stories in a perfect AWS. Those about holds are in `hold_stories`."""
 
 from sendonce.local.simulators.faults import Fault
-from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
-from tests.simulation.callers import Callers
-from tests.simulation.ending import see_it_through
+from sendonce_core.rules.durations import DAY, MINUTE, SECOND
 from tests.simulation.outside import SECRET, UNREACHABLE, WELL
-from tests.simulation.weather import KILLS, Mishap, Scripted, Weather
-from tests.simulation.world import World
+from tests.simulation.weather import Weather
 
 TO = "mo@buyer.example"
 INTENT = {"event_type": "order.receipt", "entity_id": "9912"}
-# By name: the story, its store's provider, and its store's webhooks.
-STORIES = {}
 
 
-def story(provider="resend", **webhooks):
-    def register(tell):
-        STORIES[tell.__name__] = tell, provider, webhooks
-        return tell
+class Stories(dict):
+    """By name: the story, its store's provider and rate, and its store's webhooks."""
 
-    return register
+    def story(self, provider="resend", rate=10, **webhooks):
+        def register(tell):
+            self[tell.__name__] = tell, provider, rate, webhooks
+            return tell
+
+        return register
+
+
+STORIES = Stories()
+story = STORIES.story
 
 
 @story()
@@ -39,7 +41,7 @@ def email_accepted_unseen_by_resend(world, callers, shop):
 
 
 @story("arawa")
-def email_retried_on_arawa_after_a_long_wait(world, callers, shop):
+def email_for_which_arawa_is_unreachable(world, callers, shop):
     world.providers.script = [UNREACHABLE] * 3
     callers.send(shop, TO)
 
@@ -162,7 +164,7 @@ def post_retried(world, callers, shop):
 def post_beside_one_that_hangs(world, callers, shop):
     scripted, world.weather = world.weather, Weather()
     bystander = callers.open_shop(WELL)
-    callers.add_webhook(bystander, "orders", ["order.*"])
+    callers.add_webhook(bystander, "sales", ["order.*"])
     world.weather = scripted
     world.endpoints.script = [Fault(type="hang", path="/fern/orders")] * 2
     for each in (shop, bystander) * 2:
@@ -192,52 +194,9 @@ def broadcast(world, callers, shop):
     callers.broadcast(shop, [TO, "jo@buyer.example", "al@buyer.example"])
 
 
-def tell(name, plan):
-    """The world after the story, and the calls that the story made."""
-    tell_story, provider, webhooks = STORIES[name]
-    weather = Scripted(plan)
-
-    def play(world):
-        callers = Callers(world)
-        shop = callers.open_shop("fern", provider)
-        for id, events in webhooks.items():
-            callers.add_webhook(shop, id, events)
-        world.loop.sleep(MINUTE)
-        world.forget_containers()
-        world.weather, world.providers.sends_reports = weather, False
-        tell_story(world, callers, shop)
-        world.loop.sleep(2 * HOUR)
-        see_it_through(world, callers, punctual=not plan)
-
-    return World(0).run(play), weather.calls
-
-
-def mishaps_at(operation):
-    if operation == "POST":
-        return KILLS
-    if operation in ("GetItem", "Query", "GetObject", "Decrypt"):
-        # A read leaves nothing behind, so it matters only whether its caller goes on.
-        return Mishap.KILLED_BEFORE, Mishap.THROTTLED
-    if operation == "BatchGetItem":
-        return Mishap.KILLED_BEFORE, Mishap.THROTTLED, Mishap.PARTLY_DONE
-    return [each for each in Mishap if "Batch" in operation or each is not Mishap.PARTLY_DONE]
-
-
-def every_plan(name, *, depth=1, mishaps=mishaps_at, idle_ticks=True, plan=None):
-    """Each plan of up to `depth` mishaps, with the world that it leads to.
-
-    Without `idle_ticks`, a call is skipped if it repeats an earlier one and only the pump has changed since."""
-    plan, seen = plan or {}, set()
-    world, calls = tell(name, plan)
-    yield plan, world
-    for number in range(max(plan, default=-1) + 1, len(calls) if len(plan) < depth else 0):
-        call = calls[number]
-        if idle_ticks or call.function != "Jobs" or call not in seen:
-            seen.add(call)
-            for mishap in mishaps(call.operation):
-                further = plan | {number: mishap}
-                yield from every_plan(name, depth=depth, mishaps=mishaps, idle_ticks=idle_ticks, plan=further)
-
-
-def kills_at(operation):
-    return [each for each in mishaps_at(operation) if each in (Mishap.KILLED_BEFORE, Mishap.KILLED_AFTER)]
+@story("arawa", rate=1)
+def broadcast_halted_beside_a_receipt(world, callers, shop):
+    ask = callers.broadcast(shop, [f"reader{number}@buyer.example" for number in range(6)])
+    world.loop.sleep(2 * SECOND)
+    callers.send(shop, TO)
+    callers.halt(ask)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.simulation.crash_points import every_plan
 from tests.simulation.safeguards import SAFEGUARDS
-from tests.simulation.stories import every_plan
 from tests.simulation.verdicts import verdict
 from tests.simulation.workload import simulate
 
@@ -12,7 +12,7 @@ from tests.simulation.workload import simulate
 def test_removing_a_safeguard_is_caught(name):
     safeguard = SAFEGUARDS[name]
     with safeguard.removed:
-        plans = every_plan(safeguard.story, idle_ticks=False)
+        plans = every_plan(safeguard.story, idle_ticks=False, most=20_000)
         assert any(breach.rule == safeguard.rule for _, world in plans for breach in world.violations)
 
 

@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 from moto import mock_aws
 
 from tests.simulation.cloud import deployed
-from tests.simulation.stories import tell
+from tests.simulation.crash_points import tell
 from tests.simulation.table import MemoryTable
 from tests.simulation.weather import Mishap
 

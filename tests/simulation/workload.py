@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from sendonce.local.simulators.errors import ERRORS, KEY_REFUSALS, QUOTAS
 from sendonce.local.simulators.faults import Fault
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
-from tests.simulation.callers import TEMPLATE, Callers
+from tests.simulation.callers import Callers
 from tests.simulation.ending import see_it_through
-from tests.simulation.outside import DOOMED, UNREACHABLE, WELL
+from tests.simulation.outside import DOOMED, UNREACHABLE, WELL, Outage, fault_of
 from tests.simulation.weather import Weather
 from tests.simulation.world import World
 
@@ -39,7 +40,9 @@ class _Workload:
             [self._send] * 80 + [self._race_for_intent] * 12 + [self._event] * 40 + [self._broadcast] * 2
         )
         actions += [self._bystand] * 4 + [self._suppress] * 6 + [self._meddle] * chance.choice([0, 4, 12])
-        actions += [self._change_key] * chance.choice([0, 0, 6])
+        actions += [self._change_key] * chance.choice([0, 0, 6]) + [self._trouble] * chance.choice(
+            [0, 1, 2, 5]
+        )
 
         def act(action):
             self._loop.sleep(chance.randint(0, span))
@@ -56,6 +59,8 @@ class _Workload:
             for name, provider in [("platform", "resend"), ("fern", "resend"), ("moss", "arawa")]
         ]
         for shop in self._shops:
+            callers.add_address(shop, "news", f"news@news.{shop.name}.example")
+            callers.add_webhook(shop, "holds", ["sendonce.*"])
             callers.add_webhook(shop, "orders", ["order.*"])
             callers.add_webhook(shop, DOOMED if chance.random() < 0.1 else "all", ["*"])
         callers.add_webhook(chance.choice(self._shops), "own", ["email.*"])
@@ -63,6 +68,8 @@ class _Workload:
         callers.add_webhook(self._bystander, "orders", ["order.*"])
         # Each thing that the providers leave unsaid is read one way or the other.
         self._world.providers.behave(
+            report_delay_seconds=0,
+            send_only_keys=tuple(shop.provider["api_key"] for shop in self._shops if coin()),
             errors_are_stored=coin(),
             keys_belong_to="team" if coin() else "api_key",
             replay_before_limits=coin(),
@@ -92,6 +99,10 @@ class _Workload:
             fields |= {"type": "support_reply", "support_message_id": f"ticket-{chance.randrange(3)}"}
         elif kind < 0.5:
             fields["cc"] = [self._address() for _ in range(chance.randint(1, 2))]
+        elif kind < 0.6:
+            fields |= {"bcc": [self._address()], "reply_to": ["help@desk.example"]}
+        if chance.random() < 0.25:
+            fields["sending_address_id"] = "news"
         if chance.random() < 0.2:
             fields |= {"template": "code", "language": "xx" if chance.random() < 0.2 else "en"}
         if chance.random() < 0.08:
@@ -141,7 +152,10 @@ class _Workload:
             f"reader{n}@buyer.example" for n in range(self._chance.randint(1, 90))
         ]
         later = {"send_at": self._loop.now + 20 * MINUTE} if self._chance.random() < 0.2 else {}
-        self._callers.broadcast(shop, to, **later)
+        ask = self._callers.broadcast(shop, to, **later)
+        if self._chance.random() < 0.25:
+            self._loop.sleep(self._chance.choice([0, 2 * SECOND, 10 * SECOND, 5 * MINUTE]))
+            self._callers.halt(ask)
 
     def _bystand(self, _):
         self._callers.send(self._bystander, "calm@buyer.example")
@@ -164,7 +178,7 @@ class _Workload:
         rate, reason = shop.provider["rate_per_second"], {"reason": "a test"}
         new_key = partial(self._change_key, shop)
         webhook = partial(admin, "PATCH", "webhooks/orders")
-        edited = {"en": TEMPLATE["en"] | {"html": f"<p>{chance.random()} {{{{ code }}}}</p>"}}
+        edited = callers.new_template(shop, f"{chance.random()} {{{{ code }}}}")
         pause = (
             partial(admin, "POST", "email-sending/pause", reason),
             partial(admin, "POST", "email-sending/allow", reason),
@@ -181,9 +195,7 @@ class _Workload:
             (partial(admin, "PATCH", "email-addresses/main", {"from_name": "Renamed"}), new_key),
             (partial(admin, "PATCH", "email-templates/code", {"content": edited}), new_key),
             (new_key, partial(callers.connect, shop, chance.choice(["resend", "arawa"]), rate)),
-            (partial(self._world.request, "DELETE", f"/v1/stores/{shop.id}/email-provider"), new_key),
-            (partial(self._outage, shop), lambda: None),
-            (partial(self._outage, shop), new_key),
+            (partial(callers.disconnect, shop), new_key),
             (partial(webhook, {"status": "disabled"}), partial(self._enable_and_replay, shop)),
             (
                 lambda: admin(
@@ -204,9 +216,40 @@ class _Workload:
             "POST", f"/v1/stores/{shop.id}/webhooks/orders/replay", {"since": self._loop.now - DAY}
         )
 
-    def _outage(self, shop):
-        quota = self._chance.choice(["daily_quota_exceeded", "monthly_quota_exceeded"])
-        # With a body of its own, since a quota is known only by its name.
-        faults = [Fault(status=429, body={"name": quota}), Fault(status=401), Fault(status=503), UNREACHABLE]
-        until = self._loop.now + self._chance.choice([2 * MINUTE, 40 * MINUTE, 40 * MINUTE, 25 * HOUR])
-        self._world.providers.outages[shop.provider["api_key"]] = self._chance.choice(faults), until
+    def _trouble(self, shop):
+        """Trouble with the account, which passes or is mended. An admin may check on it, and may slip meanwhile."""
+        chance, providers = self._chance, self._world.providers
+        duration = chance.choice([10 * SECOND, 2 * MINUTE, 2 * MINUTE, 40 * MINUTE, 40 * MINUTE, 25 * HOUR])
+        until, kind = self._loop.now + duration, chance.choice(["key", "domain", "quota", "outage"])
+        self._world.trace.note("provider", f"{kind} trouble", shop.name)
+        if kind == "domain":
+            domain = chance.choice([*shop.addresses.values()]).partition("@")[2]
+            providers.verify(domain, False)
+            self._loop.at(until, partial(providers.verify, domain))
+        elif kind == "key":
+            error = chance.choice([*KEY_REFUSALS.values(), ERRORS["not_found"], ERRORS["method_not_allowed"]])
+            providers.outages[shop.provider["api_key"]] = Outage(fault_of(error), until)
+        elif kind == "quota":
+            providers.outages[shop.name] = Outage(fault_of(chance.choice([*QUOTAS.values()])), until, True)
+        else:
+            fault = chance.choice([Fault(status=503), Fault(status=500), Fault(type="hang"), UNREACHABLE])
+            providers.outages[shop.name] = Outage(fault, until, checks_pass=chance.random() < 0.4)
+        for remedy in chance.sample(
+            [self._callers.check, self._change_key, self._slip], chance.randint(0, 2)
+        ):
+            self._loop.sleep(chance.randint(0, min(2 * duration, HOUR)))
+            remedy(shop)
+
+    def _slip(self, shop):
+        """Disconnect the provider or archive an address, and undo it, mostly within the hour."""
+        chance, callers = self._chance, self._callers
+        address = chance.choice([None, *shop.addresses])
+        if address:
+            callers.admin(shop, "POST", f"email-addresses/{address}/archive")
+        else:
+            callers.disconnect(shop)
+        self._loop.sleep(chance.choice([2 * SECOND, MINUTE, 55 * MINUTE, 70 * MINUTE]))
+        if address:
+            callers.admin(shop, "POST", f"email-addresses/{address}/activate")
+        else:
+            self._change_key(shop)

@@ -58,6 +58,10 @@ class World:
         self.messages = self.progress = 0
         # Every revision of every row, as (time, row), by kind and then by store and id.
         self.revisions = defaultdict(lambda: defaultdict(list))
+        # By container, the times at which it was killed or met a mishap.
+        self.upsets = defaultdict(list)
+        # The container whose call AWS is serving. By token, the time and the container of each claim.
+        self.writer, self.claims = None, {}
         self.cloud.table.on_write = self._written
         self._idle = defaultdict(list)
         self._containers = 0
@@ -146,6 +150,8 @@ class World:
     def _written(self, item):
         row = layout.from_item(item)
         self.progress += row.kind != "pump"
+        if row.kind in ("email", "post") and row.status == "sending":
+            self.claims.setdefault(row.attempts[-1].token, (self.loop.now, self.writer))
         self.revisions[row.kind][row.store_id, row.id].append((self.loop.now, row))
 
     @contextmanager

@@ -31,7 +31,7 @@ def what_was_answered_exists(ev):
         if not ask.answers:
             continue
         if not ask.name.startswith("send"):
-            for to in ask.body.get("to") or [email["to"] for email in ask.body["emails"]]:
+            for to in ask.addressees:
                 made = ev.emails_by_identity[identity(ask.name, to)]
                 ev.require(made, "P2", f"{ask.name} has no email to {to}", ask.name)
             continue
@@ -127,7 +127,7 @@ def broadcasts_count_truly(ev):
                 each.row.status for each in ev.emails.values() if each.row.broadcast_id == ask.broadcast_id
             )
             told = shown["status"], shown["recipients"], +Counter(shown["counts"])
-            true = "finished", len(set(ask.body["to"])), counts
+            true = "halted" if ask.halted_at < float("inf") else "finished", len(set(ask.body["to"])), counts
             ev.require(told == true, "broadcasts", f"{ask.name} shows {told}, not {true}", ask.broadcast_id)
 
 

@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from sendonce_core.rules.durations import SECOND
+from tests.simulation.callers import Ask
+from tests.simulation.judge.calls import UNCLEAR, about, key_owner
 from tests.simulation.outside import SECRET
 from tests.simulation.weather import MAX_SKEW
 
@@ -12,6 +16,15 @@ from tests.simulation.weather import MAX_SKEW
 SKEW = 2 * MAX_SKEW
 # A write can follow the read that it was decided on by a function's lifetime, and land a little later still.
 LIFETIME = 50 * SECOND
+# The longest that a simulated request travels.
+TRAVEL = 7 * SECOND
+
+
+class Claim(NamedTuple):
+    at: int
+    who: str
+    # Whether the world did something to its sender, which may then have recorded no answer.
+    upset: bool
 
 
 @dataclass
@@ -19,8 +32,25 @@ class Message:
     """An email or a post: each revision of its row as (time, row), and the calls that carried it."""
 
     revisions: list
-    tries: list
+    dials: list
     names: tuple
+    claims: list
+    ask: Ask | None = None
+
+    @cached_property
+    def tries(self):
+        """The calls that got through."""
+        return [call for call in self.dials if call.reached]
+
+    @cached_property
+    def upset_claims(self):
+        return [claim for claim in self.claims if claim.upset]
+
+    @cached_property
+    def in_doubt_since(self):
+        """The earliest time from which Sendonce may not have known whether the email went."""
+        unclear = [call for call in self.tries if call.about == UNCLEAR]
+        return min((each.at for each in (*unclear, *self.upset_claims)), default=float("inf"))
 
     @property
     def row(self):
@@ -32,33 +62,62 @@ class Message:
 
 
 class Evidence:
-    def __init__(self, world, callers, punctual=False):
-        self.world, self.callers, self.punctual = world, callers, punctual
-        self.require = world.require
-        # By the ask's name and, where an ask makes an email for each address, that address.
-        self.provider_tries = defaultdict(list)
-        for each in world.providers.tries:
-            name = each.fields["subject"].removeprefix(SECRET)
-            self.provider_tries[identity(name, each.fields["to"][0])].append(each)
-        broadcasts = {ask.broadcast_id: ask.name for ask in callers.asks.values()}
-        self.emails, self.emails_by_identity = {}, defaultdict(list)
-        for (_, id), revisions in world.revisions["email"].items():
-            row = revisions[0][1]
-            name, to = identity(row.order_id or broadcasts[row.broadcast_id], row.to[0])
-            tries = self.provider_tries.get((name, to), [])
-            self.emails[id] = Message(revisions, tries, (id, f"{name} {to}"))
-            self.emails_by_identity[name, to].append(self.emails[id])
+    def __init__(self, world, callers, calm_from=float("inf")):
+        self.world, self.callers, self.require = world, callers, world.require
+        # From this time on AWS was in good order, and had caught up.
+        self.calm_from, self.punctual = calm_from, calm_from == 0
+        self._gather_emails()
+        self._gather_posts()
         self.suppression_ids = {
             (row.store_id, row.email, row.type): row.id
             for [(_, row), *_] in world.revisions["suppression"].values()
         }
-        self.endpoint_tries = defaultdict(list)
-        for each in world.endpoints.tries:
-            self.endpoint_tries[each.request.headers["webhook-id"]].append(each)
-        self.posts = {
-            id: Message(revisions, self.endpoint_tries.get(revisions[0][1].first_post_id or id, []), (id,))
-            for (_, id), revisions in world.revisions["post"].items()
+
+    def _gather_emails(self):
+        asks, store_ids = self.callers.asks, {shop.name: shop.id for shop in self.callers.shops}
+        # By the ask's name and, where an ask makes an email for each address, that address.
+        dials, self.provider_tries = defaultdict(list), defaultdict(list)
+        self.dials_by_store = defaultdict(list)
+        for call in self.world.providers.dials:
+            call.about = about(call)
+            whose = identity(call.fields["subject"].removeprefix(SECRET), call.fields["to"][0])
+            dials[whose].append(call)
+            self.dials_by_store[store_ids[key_owner(call)]].append(call)
+            if call.reached:
+                tries = self.provider_tries[whose]
+                call.repeats_doubt = bool(tries) and (tries[-1].about == UNCLEAR or tries[-1].repeats_doubt)
+                tries.append(call)
+        broadcasts = {ask.broadcast_id: ask.name for ask in asks.values()}
+        self.emails, self.emails_by_identity = {}, defaultdict(list)
+        for (_, id), revisions in self.world.revisions["email"].items():
+            row = revisions[0][1]
+            name, to = identity(row.order_id or broadcasts[row.broadcast_id], row.to[0])
+            email = Message(
+                revisions, dials[name, to], (id, f"{name} {to}"), self._claims(revisions), asks[name]
+            )
+            self.emails[id] = email
+            self.emails_by_identity[name, to].append(email)
+            for call in email.dials:
+                call.email_in_doubt_since = email.in_doubt_since
+
+    def _gather_posts(self):
+        dials = defaultdict(list)
+        for call in self.world.endpoints.dials:
+            dials[call.request.headers["webhook-id"]].append(call)
+        self.endpoint_tries = {
+            id: tries for id, calls in dials.items() if (tries := [c for c in calls if c.reached])
         }
+        self.posts = {
+            id: Message(revisions, dials[revisions[0][1].first_post_id or id], (id,), self._claims(revisions))
+            for (_, id), revisions in self.world.revisions["post"].items()
+        }
+
+    def _claims(self, revisions):
+        tokens = dict.fromkeys(row.attempts[-1].token for _, row in revisions if row.status == "sending")
+        return [
+            Claim(at, who, any(abs(upset - at) < LIFETIME for upset in self.world.upsets.get(who, ())))
+            for at, who in map(self.world.claims.get, tokens)
+        ]
 
     def states(self, kind, store_id, start, end, id=""):
         """Each revision of a row that stood at some moment from `start` to `end`. None is for no row."""

@@ -33,7 +33,7 @@ def nothing_outlives_cleanup(ev):
 
 def late_repeats_make_nothing(ev):
     world, asks = ev.world, [ask for ask in ev.callers.asks.values() if ask.answers]
-    before = len(world.providers.tries), len(world.endpoints.tries)
+    before = len(world.providers.dials), len(world.endpoints.dials)
     for ask in [ask for ask in asks if ask.name.startswith("event")][:5]:
         ev.callers.post_event(ask, by_queue=False)
     for ask in [ask for ask in asks if "expires_in" not in ask.body.get("intent", {"expires_in": 0})][:5]:
@@ -44,5 +44,5 @@ def late_repeats_make_nothing(ev):
                 ask.answers[-1][1]["id"] == id, "intents", f"{ask.name}'s intent was forgotten", ask.name, id
             )
     world.loop.sleep(HOUR)
-    after = len(world.providers.tries), len(world.endpoints.tries)
+    after = len(world.providers.dials), len(world.endpoints.dials)
     ev.require(after == before, "uniqueness", "a repeat after cleanup was sent again")

@@ -4,9 +4,7 @@ import base64
 import hmac
 from collections import Counter, defaultdict
 
-from sendonce_core.rules.durations import HOUR
 from tests.simulation.callers import LONG_NUMBER
-from tests.simulation.judge.emails import WAITS, tries_are_recorded
 from tests.simulation.judge.evidence import LIFETIME
 
 
@@ -32,7 +30,6 @@ def every_try_is_the_same_post(ev):
 
 
 def statuses_are_true(ev):
-    lines = Counter(post.row.first_post_id or id for id, post in ev.posts.items())
     for id, post in ev.posts.items():
         at, row = post.first("acknowledged")
         arrived = any(200 <= (each.status or 0) < 300 and each.at <= at for each in post.tries if row)
@@ -48,8 +45,6 @@ def statuses_are_true(ev):
                 "webhook_disabled": any(webhooks.get(row.webhook_id).disabled for webhooks in lists),
             }
             ev.require(reasons.get(row.reason), "P6", f"post {id} ended with {row.reason} for no cause", id)
-        # A replay has the `webhook-id` of the post that it repeats, so their calls cannot be told apart.
-        tries_are_recorded(ev, post, len(post.tries) if lines[id] == 1 else 0, (*WAITS, 24 * HOUR))
         kept = post.row.status == "acknowledged" and (post.row.content or post.row.blob)
         ev.require(not kept, "P4", f"post {id} kept its body", id)
 
@@ -64,7 +59,9 @@ def events_reach_their_webhooks(ev):
         if ask.name.startswith("event") and ask.answers:
             lists = ev.states("webhooks", ask.shop.id, ask.at, ev.world.loop.now)
             for id in ask.shop.secrets:
-                wanted = id != "own" and not any(webhooks.get(id).disabled for webhooks in lists)
+                wanted = id not in ("own", "holds") and not any(
+                    webhooks.get(id).disabled for webhooks in lists
+                )
                 ev.require(
                     made[ask.shop.id, ask.name, id, None] or not wanted,
                     "P2",
@@ -80,7 +77,7 @@ def own_events_tell_each_outcome_once(ev):
         for id, email in ev.emails.items()
         for _, row in email.revisions
         if row.store_id in listening and not row.is_open
-        for fact in (row.status, *(each.type for each in row.evidence), row.complained_at and "complained")
+        for fact in (row.status, *_reported(row), row.complained_at and "complained")
         if fact and fact not in ("delayed", "failed")
     }
     own = [post for post in ev.posts.values() if post.row.webhook_id == "own"]
@@ -96,6 +93,11 @@ def own_events_tell_each_outcome_once(ev):
     missing = Counter(type for _, type in wanted) != Counter(post.row.event_type for post in own)
     untold = sorted(wanted - told.keys())[:3]
     ev.require(not missing, "own events", f"not one post for each: {untold}", *(id for id, _ in untold))
+
+
+def _reported(email):
+    """What becomes of a copy in `cc` or `bcc` is no event."""
+    return [each.type for each in email.evidence if each.recipient not in email.cc + email.bcc]
 
 
 def _is_signed(request, secrets):

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 from sendonce_core.rules.durations import MINUTE, SECOND
-from tests.simulation.judge.emails import EXEMPT
+from tests.simulation.judge.causes import EXEMPT
 from tests.simulation.outside import WELL
 
 
@@ -31,7 +31,7 @@ def no_store_delays_another(ev):
 
 def accounts_keep_their_rate(ev):
     rates = {shop.name: shop.provider["rate_per_second"] for shop in ev.callers.shops}
-    tries = ev.world.providers.tries
+    tries = [call for call in ev.world.providers.dials if call.reached]
     seconds = Counter((each.request.headers["authorization"], each.at // SECOND) for each in tries)
     for (api_key, second), count in seconds.items():
         name = api_key.split("_")[2]
