@@ -118,13 +118,20 @@ def _speed(details: dict[str, Any]) -> str:
 
 def _faults(faults: dict[str, Any]) -> str:
     names = {"sendonce": "Sendonce", "dbos": "DBOS"}
-    counts = ("duplicates", "undelivered", "maybe_sent", "untrue_statuses")
+    cases = {
+        "with_keys": "Bad calls and kills, with keys",
+        "without_keys": "Bad calls and kills, without keys",
+        "outage_with_keys": "Ten-minute outage, with keys",
+        "outage_without_keys": "Ten-minute outage, without keys",
+        "refused_key": "API key refused for an hour",
+    }
+    counts = ("emails", "duplicates", "undelivered", "maybe_sent", "untrue_statuses", "calls")
     rows = [
-        (f"{names[who]}, {case.replace('_', ' ')}", *(trial[count] for count in counts))
+        (f"{cases[case]}: {names[who]}", *(trial[count] for count in counts))
         for case, both in faults.items()
         for who, trial in both.items()
     ]
-    return _table(("Of 500 emails", "Duplicates", "Undelivered", "`maybe_sent`", "Untrue statuses"), rows)
+    return _table(("Fault", "Emails", "Duplicates", "Lost", "`maybe_sent`", "Untrue statuses", "Calls"), rows)
 
 
 def _pace(pace: dict[str, Any]) -> str:

@@ -16,8 +16,9 @@ from dbos import DBOS, SetWorkflowID
 
 THREADS = 64
 POLL_SECONDS = 0.01
-# As many tries as Sendonce makes. The waits are short only to keep the run short.
+# As many tries as Sendonce makes. The waits stand for a minute and then doubling, two hours in all.
 TRIES = 8
+MINUTE_SECONDS = 0.1
 
 http = requests.Session()
 http.trust_env = False
@@ -25,7 +26,7 @@ http.headers["Authorization"] = "Bearer re_rival"
 http.mount("http://", requests.adapters.HTTPAdapter(pool_maxsize=THREADS))
 
 
-@DBOS.step(retries_allowed=True, max_attempts=TRIES, interval_seconds=0.05, backoff_rate=1.5)
+@DBOS.step(retries_allowed=True, max_attempts=TRIES, interval_seconds=MINUTE_SECONDS, backoff_rate=2)
 def call_provider(email: dict[str, Any]) -> str:
     headers = {"Idempotency-Key": DBOS.workflow_id}
     response = http.post(f"{os.environ['PROVIDER_URL']}/emails", json=email, headers=headers, timeout=15)
