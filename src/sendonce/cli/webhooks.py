@@ -16,7 +16,13 @@ post_commands = typer.Typer(help="List webhook posts, and explain what became of
 @commands.command("list")
 def list_webhooks(store: StoreId = None, as_json: AsJson = False) -> None:
     """List webhooks."""
-    columns: Columns = {"id": "id", "status": "status", "events": "events", "url": "url"}
+    columns: Columns = {
+        "id": "id",
+        "status": "status",
+        "failing since": lambda webhook: when(at) if (at := webhook["failing_since"]) else "",
+        "events": "events",
+        "url": "url",
+    }
     show_list(connect(store).webhooks.list(), columns, as_json)
 
 

@@ -55,7 +55,13 @@ def of_store(client: Sendonce) -> Iterator[Finding]:
     )
     yield from _of_provider(client)
     for webhook in client.webhooks.list():
-        if webhook["status"] == "active" and webhook["slow"]:
+        if webhook["status"] == "active" and webhook["failing_since"] is not None:
+            yield Finding(
+                False,
+                f"The webhook {webhook['id']} is failing: {webhook['url']}. "
+                f"See: sendonce posts list --webhook-id {webhook['id']}",
+            )
+        elif webhook["status"] == "active" and webhook["slow"]:
             yield Finding(
                 False, f"The webhook {webhook['id']} answers slowly or not at all: {webhook['url']}"
             )

@@ -271,6 +271,7 @@ class Webhook(SetUpRecord):
     header_names: list[str]
     status: choices.WebhookStatus
     slow: bool
+    failing_since: int | None
     secret: NotRequired[str]
 
 

@@ -4,8 +4,8 @@ It is noted in the same write as the change, and the record stays in the `due` i
 crash straight after a finish loses none of it.
 """
 
-from sendonce_core.rules.records.outgoing import RETENTION, Email, Outgoing
-from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.records.outgoing import RETENTION, Email, Outgoing, Post
+from sendonce_core.rules.records.webhooks import WEBHOOK_FAILING, Webhooks
 from sendonce_core.rules.reports import about_addressees
 from sendonce_core.rules.states import Status
 from sendonce_core.rules.transitions import Record
@@ -14,6 +14,7 @@ INTENT = "intent"
 SUPPORT = "support"
 POINTERS = "pointers"
 BLOB = "blob"
+NOTICES = "notices"
 # Any other follow-up is the name of one of Sendonce's own events.
 
 
@@ -23,6 +24,8 @@ def after_change(before: Record, after: Record, webhooks: Webhooks, now: int) ->
     needed = list(after.follow_ups)
     if after.blob and after.status is not Status.UNACKNOWLEDGED:
         needed.append(BLOB)
+    if isinstance(after, Post) and _may_leave_a_notice(after, webhooks):
+        needed.append(NOTICES)
     if isinstance(before, Email) and isinstance(after, Email):
         if after.intent and after.status is not before.status:
             needed.append(INTENT)
@@ -56,6 +59,12 @@ def _due_or_expiring(record: Record, now: int) -> Record:
     if record.blob:
         return record.but(due=cleanup_at, expires_at=None, sweeps=0)
     return record.but(due=None, expires_at=cleanup_at, sweeps=0)
+
+
+def _may_leave_a_notice(post: Post, webhooks: Webhooks) -> bool:
+    """Whether a notice is waiting to be posted, or this post's last try is about to give rise to one."""
+    is_heard = post.reason == "tries_exhausted" and webhooks.subscribed_to(WEBHOOK_FAILING)
+    return bool(webhooks.notices or is_heard)
 
 
 def _events(email: Email) -> set[str]:

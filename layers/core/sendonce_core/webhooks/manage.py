@@ -70,7 +70,7 @@ def update(rt: Runtime, store: Store, id: str, **changes: Any) -> Webhook:
     def updated(webhook: Webhook, now: int) -> Webhook:
         secrets = open_secrets(rt, store, webhook)
         if changes.get("url", webhook.url) != webhook.url:
-            webhook = webhook.but(slow=False)
+            webhook = webhook.but(slow=False, failing_since=None)
         if headers is not None:
             secrets, webhook = secrets.but(headers=headers), webhook.but(header_names=tuple(headers))
         if secret not in (None, secrets.secret):
@@ -111,6 +111,7 @@ def shown(webhook: Webhook) -> wire.Webhook:
         "header_names": list(webhook.header_names),
         "status": "disabled" if webhook.disabled else "active",
         "slow": webhook.slow,
+        "failing_since": webhook.failing_since,
         "created_at": webhook.created_at,
         "updated_at": webhook.updated_at,
     }

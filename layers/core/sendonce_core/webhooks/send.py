@@ -7,6 +7,7 @@ import msgspec
 
 from sendonce_core.attempts import contents
 from sendonce_core.aws.wakeups import Wakeup
+from sendonce_core.rules import follow_ups
 from sendonce_core.rules.checks import End, Go, Verdict, check_post
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.errors import SendonceError
@@ -16,6 +17,7 @@ from sendonce_core.rules.records.webhooks import Webhook, Webhooks, WebhookSecre
 from sendonce_core.rules.rows import Found, Key, Row
 from sendonce_core.rules.transitions import Answer, record_answer
 from sendonce_core.runtime import Runtime
+from sendonce_core.webhooks import failing
 from sendonce_core.webhooks.signing import read_reply, signed_headers
 
 # Well under the time that makes a webhook slow, so that one near the line does not keep changing queues.
@@ -75,11 +77,15 @@ class PostChannel:
         return record
 
     def follow_up(self, record: Post, facts: Found) -> None:
-        """A post has none but those that all records have."""
+        if follow_ups.NOTICES in record.follow_ups:
+            webhooks = self.rt.table.get_or_blank(Webhooks.key_for(record.store_id))
+            failing.post_notices(self.rt, facts[Store.key_for(record.store_id)], webhooks)
 
     def apply_answer(self, record: Post, answer: Answer, facts: Found) -> None:
         if self.rt.clock.now() - record.attempts[-1].at < QUICK:
             self._mark(record, facts, slow=False)
+        webhooks = failing.apply_to_webhook(self.rt, facts[Webhooks.key_for(record.store_id)], record, answer)
+        failing.post_notices(self.rt, facts[Store.key_for(record.store_id)], webhooks)
 
     def _mark(self, post: Post, facts: Found, slow: bool) -> None:
         def marked(webhooks: Webhooks) -> Webhooks:

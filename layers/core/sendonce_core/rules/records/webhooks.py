@@ -6,6 +6,7 @@ from sendonce_core.rules.rows import Row, Value, Work
 MAX_WEBHOOKS = 50
 ROTATION_OVERLAP = DAY
 MAX_OLD_SECRETS = 9
+WEBHOOK_FAILING = "sendonce.webhook_failing"
 OWN_EVENTS = frozenset(
     [f"email.{fact}" for fact in ("sent", "not_sent", "maybe_sent", "delivered", "bounced", "complained")]
     + [f"sendonce.{fact}" for fact in ("account_held", "account_resumed", "webhook_failing", "unsubscribed")]
@@ -42,11 +43,22 @@ class Webhook(Value, frozen=True, kw_only=True):
     disabled: bool = False
     # Its posts use a queue of their own until it answers quickly again.
     slow: bool = False
+    # When the try began that found it failing. None while it works.
+    failing_since: int | None = None
     created_at: int
     updated_at: int
 
     def takes(self, event_type: str) -> bool:
         return not self.disabled and any(_matches(pattern, event_type) for pattern in self.events)
+
+
+class FailureNotice(Value, frozen=True, kw_only=True):
+    """A `sendonce.webhook_failing` event whose posts have yet to be made."""
+
+    id: str
+    webhook_id: str
+    reason: str
+    at: int
 
 
 class Webhooks(Row, frozen=True, kw_only=True):
@@ -55,6 +67,7 @@ class Webhooks(Row, frozen=True, kw_only=True):
     items: tuple[Webhook, ...] = ()
     # When each deleted webhook went. History is indexed by webhook, and must still find its posts.
     deleted: dict[str, int] = {}
+    notices: tuple[FailureNotice, ...] = ()
 
     def get(self, id: str) -> Webhook | None:
         return next((webhook for webhook in self.items if webhook.id == id), None)
