@@ -114,10 +114,11 @@ def test_python_values_are_sent_as_json(stack, store, client):
 
 
 def test_rejected_rows_keep_the_files_numbers_across_parts(client, monkeypatch):
-    monkeypatch.setattr("sendonce.client.uploads.PART_ROWS", 2)
+    monkeypatch.setattr("sendonce.client.uploads.PART_ROWS", 4)
     file = b'Export\n\nName;Email\n"A\nB";a@x.example\nC;c@\n\nD;d@x.example\nE;\nF;f@@x\nA;A@x.example\n'
     result = client.suppressions.import_csv(file)
     assert (result["added"], result["duplicates"]) == (2, 1)
+    assert (result["by_type"], result["reactivated"]) == ({"block": 2}, 0)
     assert [row["row"] for row in result["rejected"]] == [5, 8, 9]
 
 

@@ -92,8 +92,9 @@ def test_suppressions_are_added_released_and_imported(page, store):
     press(page.get_by_role("dialog"), "Release")
     expect(page.locator(".row .badge")).to_have_text("Released")
     press(page, "Import CSV")
-    upload(page, "email,type\nbo@buyer.example,spam\nnonsense,\n")
-    expect(page.get_by_role("dialog")).to_contain_text("1 added, 0 duplicates, 1 rejected.Row 3")
+    upload(page, "email,type\nbo@buyer.example,spam\nnonsense,\ncy@buyer.example,soft bounce")
+    expect(page.get_by_role("dialog")).to_contain_text("1 added, 0 duplicates, 1 skipped, 1 rejected.Row 3")
+    expect(page.get_by_label("Skipped rows")).to_contain_text("Row 4 bounced, but not for good")
     assert [(s["email"], s["type"]) for s in store.all("email-suppressions", status="active")] == [
         ("bo@buyer.example", "complaint")
     ]
@@ -129,6 +130,7 @@ def test_broadcast_takes_a_file_past_both_limits_and_keeps_its_row_numbers(page,
     expect(page.get_by_text("3 recipients so far")).to_be_visible()
     press(page, "Dry run")
     expect(page.get_by_text("The template works for the 3 recipients")).to_be_visible()
+    expect(page.locator(".mail-subject")).to_contain_text("Subject")
     assert store.inbox == []
     press(page, "Send…")
     press(page, "Send broadcast")

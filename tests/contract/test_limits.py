@@ -145,6 +145,7 @@ def test_upload_has_at_most_10_000_rows(store, refused):
     assert store.post(recipients, data=full, headers=CSV) == {
         "added": 10_000,
         "duplicates": 0,
+        "skipped": [],
         "rejected": [],
     }
 

@@ -1,30 +1,23 @@
 """Suppressions."""
 
-from typing import Annotated, get_args
+from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from sendonce_core.presentation import choices, wire
 from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.records.suppressions import SuppressionType
-from sendonce_core.spreadsheets.reading import read_sheet, variable_name
+from sendonce_core.spreadsheets.consent import Consent
+from sendonce_core.spreadsheets.reading import Sheet, read_sheet
 from sendonce_core.stores import suppressions
 from sendonce_functions.api.calls import ALSO_200, Call, OwnBody, Paging, deleted, listed, needs
 from sendonce_functions.api.resolver import HttpEvent, Resource
 from sendonce_functions.inputs.fields import Id, OneMailbox
 from sendonce_functions.inputs.parsing import Input, validated
-from sendonce_functions.inputs.uploads import outcome, sift_sheet
+from sendonce_functions.inputs.uploads import FirstRow, More, sheet_rows, sift_sheet
 
 router = Resource(id="ann-block", email="ann@buyer.example")
 _EXAMPLE_CSV = "email,type\ngone@buyer.example,hard_bounce\nbo@buyer.example,unsubscribe\n"
-_TYPES: dict[str, SuppressionType] = {name: name for name in get_args(SuppressionType)}
-# As other services' exports spell them.
-_SPELLINGS = _TYPES | {
-    **dict.fromkeys(["blocked", "manual"], _TYPES["block"]),
-    **dict.fromkeys(["bounce", "bounced", "hardbounce"], _TYPES["hard_bounce"]),
-    **dict.fromkeys(["complained", "spam"], _TYPES["complaint"]),
-    "unsubscribed": _TYPES["unsubscribe"],
-}
 
 
 class NewSuppression(Input):
@@ -45,28 +38,32 @@ class SuppressionChanges(Input):
 def create_suppression(
     call: Call,
     upload: Annotated[HttpEvent, OwnBody(NewSuppression, csv=_EXAMPLE_CSV)],
-    type: Annotated[SuppressionType, Query(description="For whatever does not name its own type")] = "block",
+    type: Annotated[
+        SuppressionType | None, Query(description="For whatever does not name its own type")
+    ] = None,
+    more: More = False,
+    first_row: FirstRow = None,
 ) -> tuple[wire.Suppression | wire.Import, int]:
     """Suppress an address, or import a CSV file with an email column and optionally a `type` column."""
     if upload.is_csv:
-        return _import(call, upload.raw_body, type), 200
+        return _import(call, read_sheet(upload.raw_body, first_row=first_row, more=more), type), 200
     body = validated(NewSuppression, upload.json_body)
-    row = suppressions.suppress(call.rt, call.store_id, body.email.address, body.type or type, body.id)
+    row = suppressions.suppress(
+        call.rt, call.store_id, body.email.address, body.type or type or "block", body.id
+    )
     return suppressions.shown(row), 201
 
 
-def _import(call: Call, file: bytes, default: SuppressionType) -> wire.Import:
-    sheet = read_sheet(file)
-    type_column = sheet.column("type")
-
-    def read(cells: list[str]) -> tuple[str, SuppressionType]:
-        name = variable_name(cells[type_column]) if type_column is not None else ""
-        if name and name not in _SPELLINGS:
-            raise ValueError(f"type must be one of {', '.join(_TYPES)}")
-        return parse_mailbox(cells[sheet.email_column]).address, _SPELLINGS.get(name, default)
-
-    good, rejected = sift_sheet(sheet, read)
-    return outcome(len(good), suppressions.suppress_all(call.rt, call.store_id, good), rejected)
+def _import(call: Call, sheet: Sheet, given_type: SuppressionType | None) -> wire.Import:
+    rows = sheet_rows(sheet)
+    consent = Consent(sheet, rows, suppressing=True, given_type=given_type)
+    sifted = sift_sheet(
+        sheet, rows, lambda address, cells: (parse_mailbox(address).address, consent.suppression_type(cells))
+    )
+    imported = suppressions.suppress_all(call.rt, call.store_id, sifted.good.values())
+    answer = sifted.answer(imported.added.total())
+    answer["reactivated"], answer["by_type"] = imported.reactivated, dict(imported.added)
+    return answer
 
 
 @router.get("email-suppressions", security=needs("email", "compose"))

@@ -8,6 +8,7 @@ import { explainReason } from "./explain.js";
 import { counted, duration, exactTime, number, relativeTime } from "./format.js";
 import { button, field, input } from "./forms.js";
 import { poll, region } from "./loading.js";
+import { mailView } from "./mail-frame.js";
 import { backLink, card, notice, pageHead } from "./parts.js";
 import { go, href, redraw } from "./routes.js";
 import { can, now } from "./session.js";
@@ -38,7 +39,12 @@ function draft(url, { recipients }) {
   const trial = region();
   const uploader = uploadForm({
     path: `${url}/recipients`,
-    hint: "It needs a column headed email. Other columns fill the template, and one headed language picks its text.",
+    hint: "It needs a column headed email. Other columns fill the template, and one headed language picks its text. People whom it marks as opted out are skipped.",
+    fields: h(
+      "label.check",
+      h("input", { type: "checkbox", name: "replace", value: "true" }),
+      "Replace the data of those who are there already",
+    ),
     done: () => trial.show(async () => void showCount((await get(url)).recipients)),
   });
   const send = () => {
@@ -70,7 +76,7 @@ function dryRun(url) {
   return post(`${url}/send`, { dry_run: true });
 }
 
-function findings({ recipients, estimated_seconds, sampled, render_failures: failures, problems }) {
+function findings({ recipients, estimated_seconds, sampled, sample, render_failures: failures, problems }) {
   if (!recipients) return notice("warning", "There are no recipients yet.");
   const time =
     estimated_seconds !== null && ` Sending will take about ${duration(estimated_seconds * 1000)}.`;
@@ -94,6 +100,17 @@ function findings({ recipients, estimated_seconds, sampled, render_failures: fai
           ),
         )
       : notice("good", `The template works for the ${counted(sampled, "recipient")} sampled.`, time),
+    sample && sampleEmail(sample),
+  ];
+}
+
+function sampleEmail(sample) {
+  const view = mailView("Sample of the email");
+  view.show(sample);
+  return [
+    h("p", h("span.muted", "To "), sample.to),
+    h("p.mail-subject", h("span.muted", "Subject "), h("strong", sample.subject)),
+    view,
   ];
 }
 

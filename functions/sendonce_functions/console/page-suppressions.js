@@ -73,8 +73,11 @@ function importFile(refresh) {
     "Import suppressions",
     uploadForm({
       path: "email-suppressions",
-      hint: "It needs a column headed email, and may have one headed type.",
-      fields: field("Reason, for rows without a type", select({ name: "type" }, TYPES)),
+      hint: "A list of addresses, or another product's export. People whom it shows as subscribed are skipped.",
+      fields: field(
+        "Reason, for rows without a type",
+        select({ name: "type" }, [["", "As the headings show, or else blocked"], ...TYPES]),
+      ),
       done: refresh,
     }),
     h(

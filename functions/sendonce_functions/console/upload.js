@@ -1,12 +1,13 @@
-// Uploading a CSV file of any size, with progress, and its rejected rows by their numbers in that file.
+// Uploading a CSV file of any size, with progress, and its skipped and rejected rows by their numbers in that file.
 
 import { call } from "./api.js";
-import { parts } from "./csv.js";
+import { partEnds } from "./csv.js";
 import { fill, h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { button, field, form, submitButton, toast } from "./forms.js";
 import { notice } from "./parts.js";
 import { session } from "./session.js";
+import { SUPPRESSION_TYPES } from "./suppression.js";
 
 const MAX_FILE_BYTES = 500 * 1024 * 1024;
 const ROWS_SHOWN = 100;
@@ -20,7 +21,7 @@ export function uploadForm({ path, hint, fields, done }) {
     if (file.size > MAX_FILE_BYTES)
       throw new Error("A file may have at most 500 MB. Remove unused columns, or split it.");
     const bar = h("progress", { max: file.size, value: 0, "aria-label": "Upload" });
-    const total = { added: 0, duplicates: 0, rejected: [] };
+    const total = { added: 0, duplicates: 0, skipped: [], rejected: [], reactivated: 0, byType: {} };
     fill(outcome, bar);
     addEventListener("beforeunload", stay);
     try {
@@ -50,17 +51,23 @@ export function uploadForm({ path, hint, fields, done }) {
 async function upload(path, query, file, total, progress) {
   // The user may pick another store while this runs.
   const store = session.storeId;
-  let goodOnTop = 0;
-  for (const { body, repeated, skipped, end } of parts(new Uint8Array(await file.arrayBuffer()))) {
-    const { added, duplicates, rejected } = await call("POST", path, { query, body, store });
-    total.added += added;
-    total.duplicates += duplicates - goodOnTop;
-    if (!repeated) goodOnTop = added + duplicates;
-    for (const { row, error } of rejected) {
-      // The API counts the lines of the part, which would mislead beside a row of the file.
-      const said = skipped ? error.replace(/^lines? \d+( to \d+)? /, "") : error;
-      if (row > repeated) total.rejected.push({ row: row + skipped, error: said });
-    }
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  let start = 0;
+  let part = { prefix: "" };
+  for (const end of partEnds(bytes)) {
+    const answer = await call("POST", path, {
+      query: { ...query, more: end < bytes.length || null, first_row: part.first_row },
+      body: new Blob([part.prefix, bytes.subarray(start, end)]),
+      store,
+    });
+    total.added += answer.added;
+    total.duplicates += answer.duplicates;
+    total.skipped.push(...answer.skipped);
+    total.rejected.push(...answer.rejected);
+    total.reactivated += answer.reactivated ?? 0;
+    for (const [type, count] of Object.entries(answer.by_type ?? {}))
+      total.byType[type] = (total.byType[type] ?? 0) + count;
+    [start, part] = [end, answer.next_part];
     progress(end);
   }
 }
@@ -69,19 +76,31 @@ function stay(event) {
   event.preventDefault();
 }
 
-function tally({ added, duplicates, rejected }) {
-  return `${number(added)} added, ${counted(duplicates, "duplicate")}, ${number(rejected.length)} rejected.`;
+function tally({ added, duplicates, skipped, rejected }) {
+  const left = skipped.length ? `${number(skipped.length)} skipped, ` : "";
+  return `${number(added)} added, ${counted(duplicates, "duplicate")}, ${left}${number(rejected.length)} rejected.`;
 }
 
 function report(total) {
-  const { rejected } = total;
-  const list = h("ul.rejected", { tabindex: 0, "aria-label": "Rejected rows" });
+  const { skipped, rejected, reactivated, byType } = total;
+  const types = Object.entries(byType).map(([type, count]) => `${SUPPRESSION_TYPES[type]}: ${number(count)}`);
+  return [
+    notice(rejected.length ? "warning" : "good", tally(total)),
+    rejected.length > 0 && rowList("Rejected", rejected),
+    skipped.length > 0 && [h("p", "Skipped, because of what the file says:"), rowList("Skipped", skipped)],
+    types.length > 0 && h("p", `Added by reason. ${types.join(", ")}.`),
+    reactivated > 0 && notice("warning", `Released before, and now suppressed again: ${number(reactivated)}.`),
+  ];
+}
+
+function rowList(kind, rows) {
+  const list = h("ul.rejected", { tabindex: 0, "aria-label": `${kind} rows` });
+  const item = ({ row, error, reason }) => h("li", h("strong", `Row ${row}`), " ", h("span", error ?? reason));
   const showMore = () => {
-    const next = rejected.slice(list.childElementCount, list.childElementCount + ROWS_SHOWN);
-    list.append(...next.map(({ row, error }) => h("li", h("strong", `Row ${row}`), " ", h("span", error))));
-    if (list.childElementCount === rejected.length) fill(more);
+    list.append(...rows.slice(list.childElementCount, list.childElementCount + ROWS_SHOWN).map(item));
+    if (list.childElementCount === rows.length) fill(more);
   };
-  const more = h(".actions", button("Show more rejected rows", showMore));
+  const more = h(".actions", button(`Show more ${kind.toLowerCase()} rows`, showMore));
   showMore();
-  return [notice(rejected.length ? "warning" : "good", tally(total)), rejected.length > 0 && [list, more]];
+  return [list, more];
 }

@@ -62,10 +62,18 @@ def create(
 
 
 @commands.command("import")
-def import_recipients(id: options.Id, file: CsvFile, store: StoreId = None, as_json: AsJson = False) -> None:
+def import_recipients(
+    id: options.Id,
+    file: CsvFile,
+    replace: Annotated[bool, typer.Option("--replace", help="Update those who are there already.")] = False,
+    store: StoreId = None,
+    as_json: AsJson = False,
+) -> None:
     """Add recipients from a CSV file of any size. Its other columns are data. Safe to repeat."""
     broadcasts = connect(store).broadcasts
-    run_import(file, lambda csv, done: broadcasts.import_csv(id, csv, progress=done), as_json)
+    run_import(
+        file, lambda csv, done: broadcasts.import_csv(id, csv, replace=replace, progress=done), as_json
+    )
 
 
 @commands.command()

@@ -13,6 +13,7 @@ from sendonce.cli.terminal import Exit, counted, printable, say, show
 from sendonce.errors import Unavailable
 from sendonce_core.presentation import wire
 
+_SKIPPED_SHOWN = 20
 CsvFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV with an email column; - reads stdin.")]
 
 
@@ -57,11 +58,21 @@ def run_import(
             result = upload(file, lambda done: update(done, max(rows, done), ""))
     except Unavailable as error:
         raise Unavailable(f"{error}. Import the file again: no row is added twice") from None
-    rejected = result["rejected"]
-    show(
-        result,
-        as_json,
-        *(f"Row {row['row']}: {row['error']}" for row in rejected),
-        f"{result['added']:,} added, {counted(result['duplicates'], 'duplicate')}, {len(rejected):,} rejected",
-    )
-    raise typer.Exit(Exit.BAD_OUTCOME if rejected else 0)
+    show(result, as_json, *_describe_import(result))
+    raise typer.Exit(Exit.BAD_OUTCOME if result["rejected"] else 0)
+
+
+def _describe_import(result: wire.Import) -> Iterator[str]:
+    skipped, rejected = result["skipped"], result["rejected"]
+    yield from (f"Row {row['row']} skipped: {row['reason']}" for row in skipped[:_SKIPPED_SHOWN])
+    if len(skipped) > _SKIPPED_SHOWN:
+        yield f"{len(skipped) - _SKIPPED_SHOWN:,} more were skipped; --json lists them all"
+    yield from (f"Row {row['row']}: {row['error']}" for row in rejected)
+    counts = [f"{result['added']:,} added", counted(result["duplicates"], "duplicate")]
+    if skipped:
+        counts.append(f"{len(skipped):,} skipped")
+    yield ", ".join([*counts, f"{len(rejected):,} rejected"])
+    if by_type := result.get("by_type"):
+        yield "Added as: " + ", ".join(f"{number:,} {type}" for type, number in sorted(by_type.items()))
+    if reactivated := result.get("reactivated"):
+        yield f"Released before, and now suppressed again: {reactivated:,}"

@@ -63,10 +63,10 @@ def release(email: str, type: _OnlyType = None, store: StoreId = None, as_json: 
 @commands.command("import")
 def import_suppressions(
     file: CsvFile,
-    type: Annotated[str, options.choice(choices.SuppressionType, "For rows with no type column")] = "block",
+    type: Annotated[str | None, options.choice(choices.SuppressionType, "For rows that name no type")] = None,
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Suppress every address in a CSV file of any size. Safe to repeat."""
+    """Import suppressions from a CSV file of any size. Safe to repeat."""
     suppressions = connect(store).suppressions
     run_import(file, lambda csv, done: suppressions.import_csv(csv, cast(Any, type), progress=done), as_json)

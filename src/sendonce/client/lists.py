@@ -7,8 +7,12 @@ from uuid import uuid4
 from sendonce.client import types
 from sendonce.client.connection import Csv, as_json
 from sendonce.client.resource import Deletable, Listable, Readable
-from sendonce.client.uploads import File, Progress, upload, upload_csv
+from sendonce.client.uploads import File, Progress, upload_csv, upload_json
 from sendonce_core.presentation import choices, wire
+
+
+def _replacing(replace: bool) -> dict[str, object]:
+    return {"replace": "true"} if replace else {}
 
 
 class Broadcasts(Listable[wire.Broadcast], Deletable):
@@ -28,19 +32,35 @@ class Broadcasts(Listable[wire.Broadcast], Deletable):
         return cast(wire.Broadcast, self._call("POST", body=fields, idempotency_key=key))
 
     def add_recipients(
-        self, id: str, recipients: Iterable[types.Recipient], *, progress: Progress | None = None
+        self,
+        id: str,
+        recipients: Iterable[types.Recipient],
+        *,
+        replace: bool = False,
+        progress: Progress | None = None,
     ) -> wire.Import:
-        """Any number of them. A rejected one's `row` counts from 1."""
+        """Any number of them. A rejected one's `row` counts from 1. With `replace`, a recipient who is there
+        already takes the new language and data."""
 
         def post(rows: list[bytes]) -> wire.Import:
             body = b'{"recipients": [%b]}' % b",".join(rows)
-            return cast(wire.Import, self._call("POST", id, "recipients", body=body))
+            return cast(
+                wire.Import, self._call("POST", id, "recipients", body=body, query=_replacing(replace))
+            )
 
-        return upload(enumerate(map(as_json, recipients), start=1), post, 1, progress)
+        return upload_json(map(as_json, recipients), post, progress)
 
-    def import_csv(self, id: str, file: File, *, progress: Progress | None = None) -> wire.Import:
+    def import_csv(
+        self, id: str, file: File, *, replace: bool = False, progress: Progress | None = None
+    ) -> wire.Import:
         """Add recipients from a file of any size, given by its path or its bytes."""
-        return upload_csv(file, lambda part: self._call("POST", id, "recipients", body=Csv(part)), progress)
+        return upload_csv(
+            file,
+            lambda part, query: self._call(
+                "POST", id, "recipients", body=Csv(part), query=query | _replacing(replace)
+            ),
+            progress,
+        )
 
     def dry_run(self, id: str) -> wire.DryRun:
         """Send nothing, and tell how long it would take and what would fail."""
@@ -63,11 +83,13 @@ class Suppressions(Readable[wire.Suppression], Deletable):
         return cast(wire.Suppression, self._call("POST", body={"email": email, "type": type}))
 
     def import_csv(
-        self, file: File, type: choices.SuppressionType = "block", *, progress: Progress | None = None
+        self, file: File, type: choices.SuppressionType | None = None, *, progress: Progress | None = None
     ) -> wire.Import:
         """Import a file of any size, given by its path or its bytes. `type` is for rows that name none."""
         return upload_csv(
-            file, lambda part: self._call("POST", body=Csv(part), query={"type": type}), progress
+            file,
+            lambda part, query: self._call("POST", body=Csv(part), query=query | {"type": type}),
+            progress,
         )
 
     def list(

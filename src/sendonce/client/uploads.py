@@ -1,15 +1,12 @@
-"""Lists of any length, uploaded in parts, with rejected rows numbered as the caller numbers them."""
+"""Lists of any length, uploaded in parts, with their rows numbered as the caller numbers them."""
 
-import csv
-import io
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from sendonce.errors import refusal
 from sendonce_core.presentation import wire
-from sendonce_core.rules.errors import Rejected
-from sendonce_core.spreadsheets.reading import read_sheet
 
 # Well under the API's 10,000 rows and 4 MB: progress shows, and a lost answer repeats little.
 PART_ROWS = 2_000
@@ -18,55 +15,71 @@ PART_BYTES = 2_000_000
 File = str | PathLike[str] | bytes
 # Called with the number of rows that have been dealt with.
 Progress = Callable[[int], object]
-# A row's number, and either its bytes or the reason why it is rejected.
-Row = tuple[int, bytes | str]
 
 
-def upload_csv(file: File, post: Callable[[bytes], wire.Import], progress: Progress | None) -> wire.Import:
-    try:
-        sheet = read_sheet(file if isinstance(file, bytes) else Path(file).read_bytes())
-    except Rejected as error:
-        raise refusal(error.status, error.code, error.message, dict(error.fields)) from None
-
-    def rows() -> Iterator[Row]:
-        for row in sheet.rows:
-            # At the top of a part, a row without an address could pass for the headings.
-            if row.error or "@" not in row.cells[sheet.email_column]:
-                yield row.number, row.error or "has no email address"
-            else:
-                yield row.number, _line(row.cells)
-
-    headings = _line(sheet.headings)
-    return upload(rows(), lambda lines: post(headings + b"".join(lines)), 2, progress)
-
-
-def upload(
-    rows: Iterable[Row],
-    post: Callable[[list[bytes]], wire.Import],
-    first_number: int,
-    progress: Progress | None,
+def upload_csv(
+    file: File, post: Callable[[bytes, dict[str, object]], wire.Import], progress: Progress | None
 ) -> wire.Import:
-    """`first_number` is what the API calls the first row of a part."""
-    total: wire.Import = {"added": 0, "duplicates": 0, "rejected": []}
-    for part in _parts(rows, total["rejected"]):
+    """Only the API reads CSV. It says what to put in front of the next part, so any line break will do as a
+    place to cut. `post` is given a body and its query."""
+    content = file if isinstance(file, bytes) else Path(file).read_bytes()
+    total, start = _nothing(), 0
+    part: wire.NextPart | None = None
+    for end in part_ends(content):
+        query = {"more": "true" if end < len(content) else None, "first_row": part and part["first_row"]}
+        answer = post((part["prefix"].encode() if part else b"") + content[start:end], {**query})
+        start, part = end, answer.get("next_part")
+        _add(total, answer, progress)
+    return total
+
+
+def part_ends(content: bytes) -> Iterator[int]:
+    """The console's csv.js cuts at the same places."""
+    start = lines = 0
+    for line_break in re.finditer(rb"\r\n?|\n", content):
+        end, lines = line_break.end(), lines + 1
+        if (lines == PART_ROWS or end - start >= PART_BYTES) and end < len(content):
+            yield end
+            start, lines = end, 0
+    yield len(content)
+
+
+def upload_json(
+    rows: Iterable[bytes], post: Callable[[list[bytes]], wire.Import], progress: Progress | None
+) -> wire.Import:
+    total = _nothing()
+    for part in _json_parts(rows, total["rejected"]):
         answer, numbers = post(list(part.values())), list(part)
-        total["added"] += answer["added"]
-        total["duplicates"] += answer["duplicates"]
         for rejected in answer["rejected"]:
-            total["rejected"].append({**rejected, "row": numbers[rejected["row"] - first_number]})
-        if progress:
-            progress(total["added"] + total["duplicates"] + len(total["rejected"]))
+            rejected["row"] = numbers[rejected["row"] - 1]
+        _add(total, answer, progress)
     total["rejected"].sort(key=lambda rejected: rejected["row"])
     return total
 
 
-def _parts(rows: Iterable[Row], rejected: list[wire.RejectedRow]) -> Iterator[dict[int, bytes]]:
+def _nothing() -> wire.Import:
+    return {"added": 0, "duplicates": 0, "skipped": [], "rejected": []}
+
+
+def _add(total: wire.Import, answer: wire.Import, progress: Progress | None) -> None:
+    total["added"] += answer["added"]
+    total["duplicates"] += answer["duplicates"]
+    total["skipped"] += answer["skipped"]
+    total["rejected"] += answer["rejected"]
+    if "by_type" in answer:
+        total["reactivated"] = total.get("reactivated", 0) + answer["reactivated"]
+        total["by_type"] = dict(Counter(total.get("by_type", {})) + Counter(answer["by_type"]))
+    if progress:
+        progress(total["added"] + total["duplicates"] + len(total["skipped"]) + len(total["rejected"]))
+
+
+def _json_parts(rows: Iterable[bytes], rejected: list[wire.RejectedRow]) -> Iterator[dict[int, bytes]]:
     """Yields at least one part, so that a bad key or id is refused even with no row to send."""
     part: dict[int, bytes] = {}
     size = 0
-    for number, row in rows:
-        if isinstance(row, str) or len(row) > PART_BYTES:
-            rejected.append({"row": number, "error": row if isinstance(row, str) else "is larger than 2 MB"})
+    for number, row in enumerate(rows, start=1):
+        if len(row) > PART_BYTES:
+            rejected.append({"row": number, "error": "is larger than 2 MB"})
             continue
         if len(part) == PART_ROWS or size + len(row) > PART_BYTES:
             yield part
@@ -74,9 +87,3 @@ def _parts(rows: Iterable[Row], rejected: list[wire.RejectedRow]) -> Iterator[di
         part[number] = row
         size += len(row)
     yield part
-
-
-def _line(cells: list[str]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue().encode()

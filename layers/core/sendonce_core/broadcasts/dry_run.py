@@ -1,13 +1,18 @@
 """Trying a broadcast out: how long it would take, what it would say, and what would fail."""
 
 import math
-from typing import Any
 
 import msgspec
 
 from sendonce_core.broadcasts.fan_out import PER_SECOND
 from sendonce_core.broadcasts.manage import held_for
-from sendonce_core.broadcasts.plan import content_key, current_plan, draft_for, frozen_plan, opened
+from sendonce_core.broadcasts.plan import (
+    current_plan,
+    draft_for,
+    frozen_plan,
+    opened,
+    shared_data,
+)
 from sendonce_core.broadcasts.recipients import shard_key
 from sendonce_core.pacing.slots import interval
 from sendonce_core.presentation import wire
@@ -33,7 +38,7 @@ def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> w
         if broadcast.send_at
         else current_plan(rt, store, broadcast, base_url)
     )
-    data = opened(rt, store, rt.table.get(content_key(broadcast, "data")), dict[str, Any])
+    data = shared_data(rt, store, broadcast)
     failures: list[wire.RenderFailure] = []
     sample: wire.SampleEmail | None = None
     sampled = 0
@@ -43,7 +48,7 @@ def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> w
             if rt.clock.now() - started > _SAMPLING_TIME:
                 break
             recipient, sampled = opened(rt, store, row, Recipient), sampled + 1
-            content = draft_for(rt, store, broadcast, plan, data, recipient).content
+            content = draft_for(rt, store, broadcast, plan, data, recipient, all_missing=True).content
             if isinstance(content, NotRendered):
                 failures.append({"to": recipient.address, "reason": content.reason})
             elif sample is None:

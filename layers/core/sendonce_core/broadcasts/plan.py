@@ -44,6 +44,10 @@ def opened(rt: Runtime, store: Store, row: Row | None, type: type[T]) -> T:
     return msgspec.json.decode(rt.vault.open(store, str(row.key), row.content), type=type)
 
 
+def shared_data(rt: Runtime, store: Store, broadcast: Broadcast) -> dict[str, Any]:
+    return opened(rt, store, rt.table.get(content_key(broadcast, "data")), dict[str, Any])
+
+
 def current_plan(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> Plan:
     template = find_template(store, broadcast.template_id)
     address = sending_address(store, broadcast.sending_address_id)
@@ -74,7 +78,14 @@ def template_changed(rt: Runtime, store: Store, broadcast: Broadcast) -> bool:
 
 
 def draft_for(
-    rt: Runtime, store: Store, broadcast: Broadcast, plan: Plan, data: dict[str, Any], recipient: Recipient
+    rt: Runtime,
+    store: Store,
+    broadcast: Broadcast,
+    plan: Plan,
+    data: dict[str, Any],
+    recipient: Recipient,
+    *,
+    all_missing: bool = False,
 ) -> Draft:
     now = rt.clock.now()
     email = Email(
@@ -98,7 +109,8 @@ def draft_for(
         **msgspec.json.decode(recipient.data),
         "unsubscribe_url": url,
     }
-    rendered = render(plan.texts, recipient.language or plan.default_language, plan.fallback_language, values)
+    language = recipient.language or plan.default_language
+    rendered = render(plan.texts, language, plan.fallback_language, values, all_missing=all_missing)
     if isinstance(rendered, NotRendered):
         return Draft(email, rendered)
     message = Message(

@@ -1,6 +1,6 @@
 """A broadcast's recipients, from their upload until each becomes an email."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import msgspec
 
@@ -30,13 +30,28 @@ def email_id_of(row: BroadcastRecipient) -> str:
     return row.id.rpartition("/")[2]
 
 
-def add_recipients(rt: Runtime, store: Store, broadcast: Broadcast, recipients: Sequence[Recipient]) -> int:
-    """Gives how many were new. An address that is there already keeps its first language and data."""
+def add_recipients(
+    rt: Runtime,
+    store: Store,
+    broadcast: Broadcast,
+    recipients: Iterable[Recipient],
+    *,
+    replace: bool = False,
+    opted_out: Iterable[str] = (),
+) -> int:
+    """Gives how many were new. An address that is there already keeps its first language and data, or with
+    `replace` takes its last. Addresses in `opted_out` leave the draft, if an earlier upload added them."""
+
+    def key_of(address: str) -> Key[BroadcastRecipient]:
+        email_id = ids.derived_id(broadcast.id, address.lower())
+        return shard_key(broadcast, email_id[0], email_id)
+
     wanted: dict[Key[BroadcastRecipient], Recipient] = {}
     for recipient in recipients:
-        email_id = ids.derived_id(broadcast.id, recipient.address.lower())
-        wanted.setdefault(shard_key(broadcast, email_id[0], email_id), recipient)
-    name = ids.digest(msgspec.json.encode(sorted(key.id for key in wanted)).decode())
+        if (key := key_of(recipient.address)) not in wanted or replace:
+            wanted[key] = recipient
+    unwanted = set(map(key_of, opted_out))
+    name = ids.digest(msgspec.json.encode(sorted(key.id for key in (*wanted, *unwanted))).decode())
     fresh_token = ids.new_token()
 
     def begun(current: Broadcast) -> Broadcast:
@@ -49,15 +64,20 @@ def add_recipients(rt: Runtime, store: Store, broadcast: Broadcast, recipients: 
 
     broadcast = rt.table.change(broadcast, begun)
     token = broadcast.uploads[name].token
-    found = rt.table.get_many(wanted)
+    found = rt.table.get_many([*wanted, *unwanted])
     # Rows of an upload that has not ended are not counted yet, and perhaps never will be.
     uncounted = {upload.token for upload in broadcast.uploads.values()}
     missing = [key for key in wanted if (row := found.get(key)) is None or row.upload in uncounted]
     added = len(missing)
-    fits = broadcast.recipients + added <= MAX_BROADCAST_RECIPIENTS
+    leaving = [row for key in unwanted if (row := found.get(key))]
+    growth = added - sum(row.upload not in uncounted for row in leaving)
+    fits = broadcast.recipients + growth <= MAX_BROADCAST_RECIPIENTS
     if fits:
-        rows = (BroadcastRecipient(store_id=key.store_id, id=key.id, upload=token) for key in missing)
-        rt.table.overwrite(sealing(rt, store, row, wanted[row.key]) for row in rows)
+        rows = [BroadcastRecipient(store_id=key.store_id, id=key.id, upload=token) for key in missing]
+        if replace:
+            rows += [row for key in wanted if (row := found.get(key)) and row.upload not in uncounted]
+        sealed = (sealing(rt, store, row, wanted[row.key]) for row in rows)
+        rt.table.overwrite(sealed, delete=[row.key for row in leaving])
 
     counted_here = False
 
@@ -69,7 +89,7 @@ def add_recipients(rt: Runtime, store: Store, broadcast: Broadcast, recipients: 
         _require_draft(current)
         return current.but(
             uploads={n: upload for n, upload in current.uploads.items() if n != name},
-            recipients=current.recipients + (added if fits else 0),
+            recipients=current.recipients + (growth if fits else 0),
             updated_at=rt.clock.now(),
         )
 

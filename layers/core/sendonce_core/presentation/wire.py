@@ -259,10 +259,26 @@ class RejectedRow(TypedDict):
     error: str
 
 
+class SkippedRow(TypedDict):
+    row: int
+    reason: str
+
+
+class NextPart(TypedDict):
+    # What goes in front of the next part: the headings, and the start of a row that the cut divided.
+    prefix: str
+    first_row: int
+
+
 class Import(TypedDict):
     added: int
     duplicates: int
+    skipped: list[SkippedRow]
     rejected: list[RejectedRow]
+    # For suppressions: how many of the added had been released, and how many are of each type.
+    reactivated: NotRequired[int]
+    by_type: NotRequired[dict[str, int]]
+    next_part: NotRequired[NextPart]
 
 
 class Webhook(SetUpRecord):

@@ -1,6 +1,8 @@
 """Adding, importing, listing and releasing suppressions."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import get_args
 
 from sendonce_core.aws import layout
@@ -37,15 +39,23 @@ def suppress(
     raise AssertionError
 
 
-def suppress_all(rt: Runtime, store_id: str, wanted: Sequence[tuple[str, SuppressionType]]) -> int:
-    """Gives how many were not active before."""
+@dataclass(frozen=True)
+class Imported:
+    # Those that were not active before.
+    added: Counter[str]
+    # Those among them that had been released.
+    reactivated: int
+
+
+def suppress_all(rt: Runtime, store_id: str, wanted: Iterable[tuple[str, SuppressionType]]) -> Imported:
     keys = {suppression_key(store_id, address, type): (address, type) for address, type in wanted}
     found, now = rt.table.get_many(keys), rt.clock.now()
     rows = [suppressed(found.get(key), store_id, *named, now, now) for key, named in keys.items()]
     changed = [row for row in rows if row != found.get(row.key)]
     # No condition is needed: whatever this overwrites, the import is the latest word.
     rt.table.overwrite(changed)
-    return len(changed)
+    reactivated = sum(found.get(row.key) is not None for row in changed)
+    return Imported(Counter(row.type for row in changed), reactivated)
 
 
 def get(rt: Runtime, store_id: str, id: str) -> Suppression:
