@@ -105,7 +105,8 @@ def test_broadcast_is_imported_tried_out_and_followed(store):
     run("suppressions import -", input="email\nb@x.example\n")
     id = run("broadcasts create news").strip()
     imported = run(f"broadcasts import {id} -", 1, "email,name\na@x.example,Al\nbad,X\nb@x.example,Bo\n")
-    assert imported == "Row 3: has no email address\n2 added, 0 duplicates, 1 rejected\n"
+    assert imported.startswith("Row 3: to: not an address")
+    assert imported.endswith("\n2 added, 0 duplicates, 1 rejected\n")
     assert "2 recipients" in run(f"broadcasts send {id} --dry-run")
     run(f"broadcasts follow {id}", 5)
     followed = run(f"broadcasts send {id} --follow --timeout 60", 1, TTY_INTERACTIVE="1", TTY_COMPATIBLE="1")

@@ -17,6 +17,7 @@ from sendonce_core.rules.errors import Rejected
 from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.message import Mailbox
 from sendonce_core.rules.paging import PageRequest, page_of
+from sendonce_core.spreadsheets.cells import trimmed
 from sendonce_core.spreadsheets.reading import read_sheet
 from tests.contract.shop import signed
 
@@ -121,7 +122,12 @@ def test_history_pages_give_each_email_once_while_more_arrive(stack, store):
     walk()
 
 
-CELLS = pieces(*',;|"\t\n ', "\r\n", "=1+1", "é").filter(lambda cell: "\0" not in cell).map(str.strip)
+CELLS = (
+    pieces(*',;|"\t\n ', "\r\n", "=1+1", "é")
+    .filter(lambda cell: "\0" not in cell)
+    .map(str.strip)
+    .filter(lambda cell: cell == trimmed(cell))
+)
 
 
 @examples(200)

@@ -36,6 +36,8 @@ class RowReader:
         self.position = 0
         self.next_number = 1
         padding = "[{}]*+".format(re.sub(f"[\r\n{separator}]", "", SPACES + INVISIBLE))
+        empty_cell = f'{padding}(?:""{padding})?+'
+        self._empty_rows = re.compile(rf"(?:{empty_cell}(?:[{separator}]{empty_cell})*+(?:\r\n?|\n))*+")
         quotation = rf'{padding}"(?P<quoted>(?:[^"]++|"")*+)'
         self._open_quotation = re.compile(rf"{quotation}\Z")
         # The second form is text that only begins with a quotation, such as `"Lee, Ann" <ann@buyer.example>`.
@@ -46,7 +48,7 @@ class RowReader:
         )
 
     def __iter__(self) -> Iterator[SheetRow]:
-        while (line := _LINE.match(self.text, self.position)) and line[0]:
+        while (line := self._next_line()) and line[0]:
             cells: list[str] | None = line[1].split(self.separator, MAX_COLUMNS)
             end = line.end()
             if '"' in line[1]:
@@ -68,6 +70,13 @@ class RowReader:
                     cells.pop()
                 if cells:
                     yield SheetRow(number, cells, None, text)
+
+    def _next_line(self) -> re.Match[str] | None:
+        """Passes over empty rows in one step, since a spreadsheet may save a million of them."""
+        if (empty := self._empty_rows.match(self.text, self.position)) and (rows := empty[0]):
+            self.next_number += rows.count("\n") + rows.count("\r") - rows.count("\r\n")
+            self.position = empty.end()
+        return _LINE.match(self.text, self.position)
 
     def _cells_with_quotations(self) -> tuple[list[str] | None, int]:
         """The row's cells and its end, or None and the start of the cell that cannot be read."""
