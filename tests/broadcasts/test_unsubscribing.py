@@ -1,6 +1,10 @@
+import html
 from urllib.parse import urlsplit
 
-from tests.broadcasts.steps import counts, started
+import pytest
+
+from sendonce_core.broadcasts.unsubscribe_words import WORDS
+from tests.broadcasts.steps import NEWS, counts, draft, started
 from tests.support.harness import DAY, MINUTE
 
 ONE_CLICK = {"List-Unsubscribe": "One-Click"}
@@ -70,3 +74,94 @@ def test_names_stay_text_on_the_page(stack):
         assert "<img" not in page
         assert "&lt;img src=x onerror=alert(1)&gt; {{ secret }}" in page
         assert "o&#x27;neil&amp;co@buyer.example" in page
+
+
+def page(stack, method, link, **options):
+    return html.unescape(stack.anonymous.request(method, link, **options).text)
+
+
+@pytest.mark.parametrize(
+    ("texts", "language", "title"),
+    [("de", "de", "Sie sind abgemeldet"), ("pt-BR", "pt", "Subscrição cancelada"), ("ja", "en", "You are")],
+)
+def test_the_page_speaks_the_language_of_the_text_that_was_sent(stack, store, texts, language, title):
+    path = draft(store, [{"to": "mo@buyer.example", "language": "fr"}], {texts: NEWS["en"]})
+    store.patch("email-templates/news-0", {"fallback_language": texts})
+    store.post(f"{path}/send")
+    stack.advance(MINUTE)
+    link = link_in(store.inbox[0])
+    assert f'<html lang="{language}">' in page(stack, "GET", link)
+    assert f"<h1>{title}" in page(stack, "POST", link)
+
+
+def test_every_language_names_the_store_and_the_address():
+    for words in WORDS.values():
+        filled = [
+            text.format(store="<s>", address="<a>") for text in (words.ask_title, words.ask, words.done)
+        ]
+        assert [("<s>" in text, "<a>" in text) for text in filled] == [
+            (True, False),
+            (False, True),
+            (True, True),
+        ]
+
+
+def test_the_page_says_that_it_is_done_until_the_address_is_released(stack, store):
+    link = link_in(received(stack, store))
+    assert "already" not in page(stack, "POST", link)
+    for method in ("GET", "POST"):
+        shown = page(stack, method, link)
+        assert ("already unsubscribed" in shown, "<form" in shown) == (True, False)
+    store.post(f"email-suppressions/{store.all('email-suppressions')[0]['id']}/release")
+    assert "<form" in page(stack, "GET", link)
+
+
+@pytest.mark.parametrize("type", ["block", "hard_bounce", "complaint"])
+def test_receipts_are_promised_only_to_an_address_that_gets_them(stack, store, type):
+    link = link_in(received(stack, store))
+    stop = store.post("email-suppressions", {"email": "mo@buyer.example", "type": type})
+    assert "Receipts" not in page(stack, "POST", link)
+    store.post(f"email-suppressions/{stop['id']}/release")
+    assert "Receipts and sign-in codes still arrive" in page(stack, "GET", link)
+
+
+def test_a_link_that_is_cut_short_or_added_to_gets_a_page_in_the_browsers_language(stack, store):
+    link = link_in(received(stack, store))
+    browser = {"Accept": "text/html", "Accept-Language": "sv, de-AT;q=0.8"}
+    for path in [
+        *(link[:end] for end in range(1, len(link))),
+        *(link + junk for junk in (").", "/a", "%ff", "//")),
+    ]:
+        response = stack.anonymous.request("GET", path, headers=browser)
+        assert (response.status_code, "Dieser Link ist ungültig" in response.text) == (404, True), path
+    assert "<form" in page(stack, "GET", f"{link}/?utm_source=x")
+
+
+def test_each_change_is_announced_once_however_often_it_is_clicked(stack, store):
+    stack.make_webhook(store, events=["sendonce.*"])
+    link = link_in(received(stack, store))
+    for _ in range(2):
+        page(stack, "POST", link)
+        page(stack, "POST", link)
+        store.post(f"email-suppressions/{store.all('email-suppressions')[0]['id']}/release")
+    stack.settle()
+    first, second = (call.json() for call in stack.receiver.calls)
+    assert first["id"] != second["id"]
+    assert (first["type"], first["data"]) == (
+        "sendonce.unsubscribed",
+        {"store_id": store.id, "email": "mo@buyer.example"},
+    )
+
+
+# The post, and then the suppression.
+@pytest.mark.parametrize("writes", range(2))
+def test_a_crash_neither_loses_nor_doubles_the_event(stack, store, writes):
+    stack.make_webhook(store, events=["sendonce.unsubscribed"])
+    link = link_in(received(stack, store))
+    with stack.aws.kill("PutItem", function="ApiFunction", moment="after", skip=writes) as killed:
+        stack.anonymous.request("POST", link)
+    assert killed
+    if not store.all("email-suppressions"):
+        page(stack, "POST", link)
+    stack.advance(30 * MINUTE)
+    assert (len(stack.receiver.calls), len(store.all("email-suppressions"))) == (1, 1)

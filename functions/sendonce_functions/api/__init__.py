@@ -1,5 +1,6 @@
 """The HTTP API. Each resource's module has its router, and the inputs that only it takes."""
 
+from collections.abc import Callable
 from typing import Any
 
 from aws_lambda_powertools.event_handler import Response
@@ -43,13 +44,22 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 @app.exception_handler(Exception)  # type: ignore[untyped-decorator]
 def refuse(error: Exception) -> Response[Any]:
     """No error is left to Lambda, which would log its message, and that may quote data."""
-    return app.routes[app.current_route].errors(as_rejection(error))
+    resource = app.routes[app.current_route]
+    return (_link_error if resource is unsubscribe.router else resource.errors)(as_rejection(error))
+
+
+def _link_error(error: Rejected) -> Response[Any]:
+    return unsubscribe.error_page(error, app.current_event.headers.get("accept-language", ""))
 
 
 @app.not_found
 def no_route(error: Exception) -> Response[Any]:
     path = app.current_event.path
-    errors = resend.resend_error if f"{path}/".startswith("/emails/") else error_response
+    errors: Callable[[Rejected], Response[Any]] = error_response
+    if f"{path}/".startswith("/emails/"):
+        errors = resend.resend_error
+    elif unsubscribe.could_be_link(path, app.current_event.headers.get("accept", "")):
+        errors = _link_error
     allowed = ", ".join(route.method for route in app.routes if route.rule.match(path))
     if not allowed:
         return errors(Rejected(404, "not_found", "No such route; /openapi.json lists them"))

@@ -6,16 +6,17 @@ from html import escape
 
 from aws_lambda_powertools.event_handler import Response
 
-from sendonce_core.broadcasts.unsubscribe import address_in
+from sendonce_core.broadcasts import unsubscribe as links
+from sendonce_core.broadcasts.unsubscribe_words import WORDS, spoken
 from sendonce_core.rules.errors import Rejected, not_found
 from sendonce_core.rules.records.stores import Store, could_be_store
 from sendonce_core.runtime import Runtime
-from sendonce_core.stores.suppressions import suppress
 from sendonce_functions.api.calls import PUBLIC
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.wiring import runtime
 
-PATH = "/unsubscribe/<store_id>/<token>"
+_START = "/unsubscribe"
+PATH = f"{_START}/<store_id>/<token>"
 _STYLE = (
     ":root{color-scheme:light dark}body{font:1.125rem/1.5 system-ui,sans-serif;max-width:32rem;margin:3rem auto;"
     "padding:0 1rem;overflow-wrap:anywhere}button{font:inherit;padding:.6rem 1.4rem;cursor:pointer}"
@@ -29,48 +30,67 @@ _HEADERS = {
 }
 
 
-def _page(title: str, text: str, form: str = "", status: int = 200) -> Response[str]:
+def _page(language: str, title: str, text: str, form: str = "", status: int = 200) -> Response[str]:
     html = (
-        f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
+        f'<!doctype html><html lang="{language}"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style></head>'
         f"<body><main><h1>{escape(title)}</h1><p>{escape(text)}</p>{form}</main></body></html>"
     )
-    return Response(status, "text/html; charset=utf-8", html, _HEADERS)
+    return Response(status, "text/html; charset=utf-8", html, dict(_HEADERS))
 
 
-def _error_page(error: Rejected) -> Response[str]:
+def error_page(error: Rejected, accept_language: str = "") -> Response[str]:
+    """A link that does not open tells no language, so the browser's is used."""
+    language = spoken(*(each.partition(";")[0] for each in accept_language[:200].split(",")))
+    words = WORDS[language]
     if error.status == 404:
-        return _page(
-            "This link is not valid", "Open the link from the email again, with nothing cut off.", status=404
-        )
-    return _page("That did not work", "Please try again in a moment.", status=error.status)
+        return _page(language, words.invalid_title, words.invalid, status=404)
+    return _page(language, words.failed_title, words.failed, status=error.status)
 
 
-router = Resource(_error_page)
+def could_be_link(path: str, accept: str) -> bool:
+    """Whether a link that was cut short, or had something added, could have this path."""
+    if path == "/":
+        return "text/html" in accept
+    return path.lower().startswith(_START) or _START.startswith(path)
 
 
-def _reader(rt: Runtime, store_id: str, token: str) -> tuple[Store, str]:
+router = Resource(error_page)
+
+
+def _opened(rt: Runtime, store_id: str, token: str) -> tuple[Store, links.Reader]:
     store = rt.table.get(Store.key_for(store_id)) if could_be_store(store_id) else None
     if store is None:
         raise not_found("unsubscribe link")
-    return store, address_in(rt, store, token)
+    return store, links.reader_of(rt, store, token)
+
+
+def _done_page(store: Store, reader: links.Reader, before: links.Standing) -> Response[str]:
+    words = WORDS[reader.language]
+    done = words.done.format(store=store.name, address=reader.address)
+    other_mail = words.receipts_arrive if before.gets_receipts else words.receipts_stopped
+    title = words.already_title if before.unsubscribed else words.done_title
+    return _page(reader.language, title, f"{done} {other_mail}")
 
 
 @router.get(PATH, security=PUBLIC)
 def confirm_unsubscribe(store_id: str, token: str) -> Response[str]:
-    """Show a page that asks for confirmation. Changes nothing."""
-    store, address = _reader(runtime(), store_id, token)
-    form = '<form method="post"><button name="List-Unsubscribe" value="One-Click">Unsubscribe</button></form>'
-    return _page(f"Unsubscribe from {store.name}", f"Stop sending newsletters and offers to {address}?", form)
+    """Show a page that asks for confirmation, or says that it is done. Changes nothing."""
+    rt = runtime()
+    store, reader = _opened(rt, store_id, token)
+    standing, words = links.standing(rt, store, reader.address), WORDS[reader.language]
+    if standing.unsubscribed:
+        return _done_page(store, reader, standing)
+    button = f'<button name="List-Unsubscribe" value="One-Click">{escape(words.unsubscribe)}</button>'
+    title, question = words.ask_title.format(store=store.name), words.ask.format(address=reader.address)
+    return _page(reader.language, title, question, f'<form method="post">{button}</form>')
 
 
 @router.post(PATH, security=PUBLIC)
 def unsubscribe(store_id: str, token: str) -> Response[str]:
     """Unsubscribe, in one click as RFC 8058 has it."""
     rt = runtime()
-    store, address = _reader(rt, store_id, token)
-    suppress(rt, store.store_id, address, "unsubscribe")
-    text = (
-        f"{store.name} will send no more newsletters to {address}. Receipts and sign-in codes still arrive."
-    )
-    return _page("You are unsubscribed", text)
+    store, reader = _opened(rt, store_id, token)
+    before = links.standing(rt, store, reader.address)
+    links.unsubscribe(rt, store, reader.address)
+    return _done_page(store, reader, before)

@@ -16,7 +16,7 @@ from sendonce_core.rules.rows import Key, R, Row, Value
 from sendonce_core.runtime import Runtime
 from sendonce_core.templates.rendering import NotRendered, render
 from sendonce_core.templates.stored_texts import find_template, load_texts
-from sendonce_core.templates.texts import Texts
+from sendonce_core.templates.texts import Texts, choose_language
 
 T = TypeVar("T")
 
@@ -102,7 +102,10 @@ def draft_for(
     )
     if broadcast.halted_at is not None:
         return Draft(email, NotRendered(BROADCAST_HALTED))
-    url = unsubscribe_url(rt, store, plan.base_url, recipient.address)
+    language = choose_language(
+        plan.texts, recipient.language or plan.default_language, plan.fallback_language
+    )
+    url = unsubscribe_url(rt, store, plan.base_url, recipient.address, language or "")
     values = {
         "email": recipient.address,
         **data,

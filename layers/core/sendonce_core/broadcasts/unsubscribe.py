@@ -1,44 +1,89 @@
-"""Unsubscribe links. One holds its address sealed, so it needs no record and works after cleanup."""
+"""Unsubscribe links. One holds its address and language sealed, so it needs no record and works after cleanup."""
 
 import base64
 import html
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import msgspec
 
 from sendonce_core.aws.vault import CannotOpen
+from sendonce_core.broadcasts.unsubscribe_words import WORDS, spoken
 from sendonce_core.rules.errors import not_found
-from sendonce_core.rules.ids import url_safe
+from sendonce_core.rules.ids import derived_id, url_safe
+from sendonce_core.rules.records.outgoing import EmailType
 from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.suppressions import suppression_key, types_that_stop
+from sendonce_core.rules.records.webhooks import Webhooks
 from sendonce_core.runtime import Runtime
+from sendonce_core.stores.suppressions import suppress
 from sendonce_core.templates.rendering import Rendered
-from sendonce_core.templates.texts import choose_language
+from sendonce_core.webhooks.create_posts import Event, create_posts
 
 _PURPOSE = "unsubscribe"
-_LABELS = {
-    "en": "Unsubscribe",
-    "de": "Abmelden",
-    "es": "Darse de baja",
-    "fr": "Se désabonner",
-    "it": "Annulla l'iscrizione",
-    "nl": "Afmelden",
-    "pl": "Wypisz się",
-    "pt": "Cancelar subscrição",
-}
+_EVENT = "sendonce.unsubscribed"
 
 
-def unsubscribe_url(rt: Runtime, store: Store, base_url: str, address: str) -> str:
-    token = url_safe(rt.vault.seal(store, _PURPOSE, address.lower().encode()))
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Whom a link was made for."""
+
+    address: str
+    language: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What a store still sends to an address."""
+
+    unsubscribed: bool
+    gets_receipts: bool
+
+
+def unsubscribe_url(rt: Runtime, store: Store, base_url: str, address: str, language: str) -> str:
+    token = url_safe(rt.vault.seal(store, _PURPOSE, f"{address.lower()} {spoken(language)}".encode()))
     return f"{base_url}/unsubscribe/{store.store_id}/{token}"
 
 
-def address_in(rt: Runtime, store: Store, token: str) -> str:
+def reader_of(rt: Runtime, store: Store, token: str) -> Reader:
     try:
         sealed = base64.urlsafe_b64decode(token + "==")
         if url_safe(sealed) == token:
-            return rt.vault.open(store, _PURPOSE, sealed).decode()
+            # A link of format 1 names no language.
+            address, _, language = rt.vault.open(store, _PURPOSE, sealed).decode().partition(" ")
+            return Reader(address, spoken(language or store.default_language))
     except (ValueError, CannotOpen):
         pass
     raise not_found("unsubscribe link")
+
+
+def standing(rt: Runtime, store: Store, address: str) -> Standing:
+    types = types_that_stop(EmailType.BROADCAST_EMAIL)
+    keys = {type: suppression_key(store.store_id, address, type) for type in types}
+    found = rt.table.get_many(keys.values())
+    active = {type for type, key in keys.items() if (row := found.get(key)) and row.active}
+    return Standing("unsubscribe" in active, active.isdisjoint(types_that_stop(EmailType.DIRECT_EMAIL)))
+
+
+def unsubscribe(rt: Runtime, store: Store, address: str) -> None:
+    """The event's posts are stored before the suppression, so no crash leaves an unsubscribe unannounced.
+
+    Their id derives from the row that is about to change, so a repeat or a second click finds the same posts.
+    """
+    key, webhooks_key = (
+        suppression_key(store.store_id, address, "unsubscribe"),
+        Webhooks.key_for(store.store_id),
+    )
+    found = rt.table.get_many([key, webhooks_key])
+    before = found.get(key)
+    if before and before.active:
+        return
+    id = derived_id(store.seed, _EVENT, key.id, before.rev if before else "")
+    data = msgspec.json.encode({"store_id": store.store_id, "email": address})
+    webhooks = found.or_blank(webhooks_key).subscribed_to(_EVENT)
+    posts = create_posts(rt, store, webhooks, Event(id, _EVENT, rt.clock.now(), data))
+    suppress(rt, store.store_id, address, "unsubscribe")
+    rt.wakeups.send(post.wakeup for post in posts if post.is_new)
 
 
 def one_click_headers(url: str) -> dict[str, str]:
@@ -48,7 +93,7 @@ def one_click_headers(url: str) -> dict[str, str]:
 
 def with_footer(rendered: Rendered, url: str) -> Rendered:
     """Add the link to each part that lacks it."""
-    label = _LABELS[choose_language(_LABELS, rendered.language, "en") or "en"]
+    label = WORDS[spoken(rendered.language)].unsubscribe
     text = rendered.text if url in rendered.text else f"{rendered.text}\n\n{label}: {url}"
     page = rendered.html
     if page is not None and html.escape(url) not in page:
