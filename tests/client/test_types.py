@@ -1,6 +1,6 @@
 """The client's types, the OpenAPI document and the server's own records name the same fields and values."""
 
-from typing import Literal, get_args, get_origin, get_type_hints
+from typing import Literal, Unpack, get_args, get_origin, get_type_hints
 
 import pytest
 
@@ -9,6 +9,7 @@ from sendonce_core.presentation import choices, explanations, wire
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import states
 from sendonce_core.rules.records import outgoing, pacing, stores, suppressions
+from tests.contract.document import ROUTES, operation
 
 STORE = "/v1/stores/{store_id}"
 BODIES = [
@@ -83,3 +84,67 @@ def test_filters_have_the_choices_of_the_document(stack):
 def test_explanation_has_its_fields_and_words_for_whatever_an_email_waits_for():
     assert get_type_hints(wire.Explanation) == get_type_hints(explanations.Explanation)
     assert literals(choices.WaitingFor) <= explanations.REASONS.keys()
+
+
+def parameters_of(method):
+    hints = get_type_hints(method)
+    unpacked = [get_type_hints(get_args(hint)[0]) for hint in hints.values() if get_origin(hint) is Unpack]
+    return set(hints).union(*unpacked)
+
+
+def test_every_field_and_filter_of_the_api_can_be_passed(stack, client):
+    methods = {
+        "create_store": client.stores.create,
+        "update_store": client.stores.update,
+        "pause_email": client.sending.pause,
+        "allow_email": client.sending.allow,
+        "create_key": client.keys.create,
+        "update_key": client.keys.update,
+        "connect_provider": client.provider.connect,
+        "update_provider": client.provider.update,
+        "create_address": client.addresses.create,
+        "update_address": client.addresses.update,
+        "create_template": client.templates.create,
+        "update_template": client.templates.update,
+        "preview_template": client.templates.preview,
+        "test_template": client.templates.test,
+        "create_webhook": client.webhooks.create,
+        "update_webhook": client.webhooks.update,
+        "rotate_webhook_secret": client.webhooks.rotate_secret,
+        "replay_webhook": client.webhooks.replay,
+        "send_email": client.emails.send,
+        "list_emails": client.emails.list,
+        "get_intent": client.intents.get,
+        "post_event": client.events.post,
+        "list_posts": client.posts.list,
+        "create_broadcast": client.broadcasts.create,
+        "add_broadcast_recipients": client.broadcasts.add_recipients,
+        "send_broadcast": client.broadcasts.send,
+        "create_suppression": client.suppressions.create,
+        "list_suppressions": client.suppressions.list,
+    }
+    # These are methods of their own: `broadcasts.dry_run` and `suppressions.release`.
+    missing = {("send_broadcast", "dry_run"), ("update_suppression", "status")}
+    # These can be passed only through `client.request`.
+    missing |= {
+        ("allow_email", "reason"),
+        ("connect_provider", "id"),
+        ("create_suppression", "id"),
+        ("rotate_webhook_secret", "secret"),
+    }
+    document, found = stack.anonymous.get("/openapi.json"), set()
+    for name, route in ROUTES.items():
+        if route.path.startswith("/v1/"):
+            described = operation(route)
+            fields = {
+                each["name"].lower().replace("-", "_")
+                for each in described["parameters"]
+                if each["in"] != "path"
+            }
+            if "requestBody" in described:
+                schema = described["requestBody"]["content"]["application/json"]["schema"]
+                fields |= set(resolved(document, schema)["properties"])
+            # Lists turn their own pages.
+            taken = {"limit", "cursor"} | (parameters_of(methods[name]) if name in methods else set())
+            found |= {(name, field) for field in fields - taken}
+    assert found == missing

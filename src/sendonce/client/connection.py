@@ -1,6 +1,5 @@
 """Calls to the API, repeated only where a repeat cannot do anything twice."""
 
-import base64
 import json
 import random
 import re
@@ -8,14 +7,12 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
-from uuid import UUID
 
 import requests
 
+from sendonce.client.values import plain, text
 from sendonce.errors import ConfigurationError, Unavailable, invalid, refusal
 
 FIRST_WAIT_SECONDS = 0.25
@@ -65,10 +62,12 @@ class Connection:
         """A `body` of bytes goes as it is."""
         headers = {"Content-Type": "text/csv" if isinstance(body, Csv) else "application/json"}
         if idempotency_key is not None:
+            idempotency_key = text(idempotency_key, "idempotency_key")
             if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", idempotency_key):
                 raise invalid("idempotency_key", "must be printable ASCII, with no space at either end")
             headers["Idempotency-Key"] = idempotency_key
         data = body if body is None or isinstance(body, bytes) else as_json(body)
+        parameters: Any = plain(query)
         in_doubt, tries = False, 0
         while True:
             tries += 1
@@ -77,14 +76,12 @@ class Connection:
                 response = self.http.request(
                     method,
                     self.url + path,
-                    params=query,
+                    params=parameters,
                     data=data,
                     headers=headers,
                     timeout=self._timeout_seconds,
                     allow_redirects=False,
                 )
-            except UnicodeEncodeError:
-                raise invalid("query", "is not valid Unicode") from None
             except requests.RequestException as error:
                 in_doubt, problem = True, f"gave no answer ({_root_cause(error)})"
             else:
@@ -133,23 +130,7 @@ def _checked_key(key: str) -> str:
 
 
 def as_json(body: object) -> bytes:
-    try:
-        return json.dumps(body, default=_json_value, allow_nan=False, ensure_ascii=False).encode()
-    except (TypeError, ValueError) as error:
-        raise invalid("body", f"cannot be sent as JSON: {error}") from None
-
-
-def _json_value(value: object) -> object:
-    match value:
-        case date():
-            return value.isoformat()
-        case bytes():
-            return base64.b64encode(value).decode()
-        case Decimal() | UUID():
-            return str(value)
-        case Mapping():
-            return dict(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
+    return json.dumps(plain(body), ensure_ascii=False).encode()
 
 
 def _root_cause(error: BaseException) -> str:

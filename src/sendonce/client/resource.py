@@ -6,6 +6,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from sendonce.client.connection import Connection
+from sendonce.client.values import text
 from sendonce.errors import invalid
 
 T = TypeVar("T")
@@ -14,10 +15,11 @@ PAGE_SIZE = 100
 
 
 def segment(id: str) -> str:
+    id = text(id, "id")
     # Any of these would turn the path into that of another route.
     if id in ("", ".", ".."):
         raise invalid("id", f"cannot be {id!r}")
-    return quote(str(id), safe="", errors="replace")
+    return quote(id, safe="")
 
 
 class Resource:
@@ -45,7 +47,7 @@ class Resource:
 
     def _create(self, fields: Mapping[str, object]) -> Any:
         """The client chooses the id, so a conflict on a retry means that an earlier try made the record."""
-        id = str(fields.get("id") or uuid4())
+        id = text(fields.get("id") or uuid4(), "id")
         answer = self._connection.call("POST", self._path(), {**fields, "id": id})
         if answer.status == 409 and answer.after_unclear_try and not fields.get("id"):
             first = self._connection.call("GET", self._path(id))

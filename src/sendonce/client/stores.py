@@ -129,11 +129,16 @@ class Templates(Listable[wire.EmailTemplate]):
         self._delete(self.get(id)["id"])
 
     def preview(
-        self, id: str, *, language: str | None = None, data: types.Data | None = None
+        self,
+        id: str,
+        *,
+        language: str | None = None,
+        data: types.Data | None = None,
+        content: Mapping[str, wire.TemplateText] | None = None,
     ) -> wire.Preview:
-        return cast(
-            wire.Preview, self._call("POST", id, "preview", body={"language": language, "data": data})
-        )
+        """`content` gives unsaved texts, to preview in place of the saved ones."""
+        body = {"language": language, "data": data, "content": content}
+        return cast(wire.Preview, self._call("POST", id, "preview", body=body))
 
     def test(
         self,
