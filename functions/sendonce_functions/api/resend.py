@@ -6,7 +6,7 @@ from typing import Annotated, Any, NoReturn, NotRequired, Self
 
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Header
-from pydantic import Field, WithJsonSchema, model_validator
+from pydantic import Field, WithJsonSchema, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from sendonce_core.emails.compose import Send
@@ -25,6 +25,7 @@ from sendonce_functions.http import JSON
 from sendonce_functions.inputs.emails import MailInput, Purpose
 from sendonce_functions.inputs.fields import OneMailbox, Time
 from sendonce_functions.inputs.parsing import FieldError, validated
+from sendonce_functions.inputs.spellings import as_list, split_addresses
 
 MAX_BATCH = 100
 _NAMES = {
@@ -62,9 +63,17 @@ class ResendEmail(MailInput):
             return value
         hosted = {"template": "Resend's hosted templates", "topic_id": "Resend's topics"}
         for name, what in hosted.items():
-            if value.get(name) is not None:
+            if value.get(name) not in (None, "", [], {}):
                 raise FieldError(name, f"Sendonce does not support {what}")
         return {name: given for name, given in value.items() if name not in hosted}
+
+    @field_validator("to", "cc", "bcc", "reply_to", mode="before")
+    @classmethod
+    def _one_address_each(cls, value: object) -> object:
+        match value:
+            case [str(only)]:
+                value = only
+        return split_addresses(value)
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
@@ -185,7 +194,7 @@ def resend_send_batch(
     if mode not in ("strict", "permissive"):
         raise invalid("x-batch-validation", "must be strict or permissive")
     strict = mode == "strict"
-    sends, errors = _read_batch(batch.json_body)
+    sends, errors = _read_batch(as_list(batch.json_body))
     if strict and errors:
         _refuse_batch(*next(iter(errors.items())))
     try:

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 import msgspec
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from sendonce_core.emails.compose import Send
 from sendonce_core.presentation import wire
@@ -17,6 +17,7 @@ from sendonce_functions.api.emails import Queued, queued
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import EXAMPLE_DATA, Data, Id, Language, SomeMailboxes
 from sendonce_functions.inputs.parsing import FieldError, Input
+from sendonce_functions.inputs.spellings import as_map
 
 router = Resource(id="receipt")
 # Lambda cannot answer with more than 6 MB, and escaping can double a template.
@@ -36,7 +37,8 @@ class TextInput(Input):
         return self
 
 
-Content = Annotated[dict[Language, TextInput], Field(min_length=1, max_length=100, fail_fast=True)]
+_Languages = dict[Language, TextInput]
+Content = Annotated[_Languages, Field(min_length=1, max_length=100, fail_fast=True), BeforeValidator(as_map)]
 
 
 class NewTemplate(Input):
@@ -75,7 +77,11 @@ class Filling(Input):
 
 class PreviewInput(Filling):
     content: Annotated[
-        Content, Field(description="Unsaved texts, to preview in place of the saved ones")
+        _Languages,
+        Field(
+            max_length=100, fail_fast=True, description="Unsaved texts, to preview in place of the saved ones"
+        ),
+        BeforeValidator(as_map),
     ] = {}
 
     examples = {"In German": {"language": "de", "data": EXAMPLE_DATA}}

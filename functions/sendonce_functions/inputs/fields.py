@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -15,11 +16,14 @@ from sendonce_core.rules.mailboxes import CONTROL_CHARACTER, parse_mailbox
 from sendonce_core.rules.message import Mailbox
 from sendonce_core.rules.records.outgoing import MAX_RECIPIENTS
 from sendonce_functions.inputs.parsing import shaped
+from sendonce_functions.inputs.spellings import as_list, as_map, number_as_text
 
 T = TypeVar("T")
 
 MAX_DATA_BYTES = 256 * 1024
 MAX_HEADERS = 50
+# As Standard Webhooks has it. A shorter secret could be guessed from one signature.
+MIN_SECRET_BYTES = 24
 _YEAR_10000 = 253_402_300_800_000
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]{1,128}")
 _ADDRESS_SCHEMA = {"type": "string", "examples": ["mo@buyer.example", "Mo Diallo <mo@buyer.example>"]}
@@ -49,8 +53,8 @@ def _mailbox(value: object) -> Mailbox:
 
 def _mailboxes(value: object) -> tuple[Mailbox, ...]:
     if value is None or isinstance(value, str):
-        return () if value is None else (parse_mailbox(value),)
-    if not isinstance(value, list):
+        return (parse_mailbox(value),) if value else ()
+    if not isinstance(value := as_list(value), list):
         raise ValueError("must be an email address or a list of them")
     if len(value) > MAX_RECIPIENTS:
         raise ValueError(f"may have at most {MAX_RECIPIENTS} addresses")
@@ -80,24 +84,34 @@ def _time(value: object) -> int:
         if at.tzinfo is None:
             raise ValueError("needs a time zone, such as Z or +01:00")
         value = round(at.timestamp() * SECOND)
-    elif isinstance(value, int | float) and 10**9 <= value < 10**11:
+    elif isinstance(value, int | float | Decimal) and 10**9 <= value < 10**11:
         raise ValueError("looks like epoch seconds; give milliseconds")
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < _YEAR_10000:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | Decimal)
+        or not 0 <= value < _YEAR_10000
+    ):
         raise ValueError("must be epoch milliseconds or an RFC 3339 time, from 1970 on")
     return int(value)
 
 
 def _headers(value: object) -> dict[str, str]:
-    if not isinstance(value, dict):
+    if not isinstance(value := as_map(value), dict):
         raise ValueError("must be an object of names and values")
     if len(value) > MAX_HEADERS:
         raise ValueError(f"may have at most {MAX_HEADERS} headers")
-    for name, text in value.items():
+    headers = {}
+    for name, given in value.items():
+        if given is None:
+            continue
+        # Symfony folds a long value over several lines.
+        text = re.sub(r"\r\n(?=[ \t])", "", given) if isinstance(given, str) else number_as_text(given)
         if not _HEADER_NAME.fullmatch(name):
             raise ValueError("a name may hold only letters, digits and hyphens, at most 128 of them")
         if not isinstance(text, str) or len(text) > 8192 or CONTROL_CHARACTER.search(text.replace("\t", "")):
             raise ValueError(f"{name} must be one line of text, of at most 8,192 characters")
-    return value
+        headers[name] = text
+    return headers
 
 
 def _signing_secret(secret: str) -> str:
@@ -107,6 +121,10 @@ def _signing_secret(secret: str) -> str:
         key = b""
     if not key or not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]+={0,2}", secret):
         raise ValueError("must be whsec_ followed by base64")
+    if len(key) < MIN_SECRET_BYTES:
+        raise ValueError(
+            f"is too short: it must be whsec_ followed by the base64 of at least {MIN_SECRET_BYTES} bytes"
+        )
     return secret
 
 
@@ -170,7 +188,7 @@ Headers = Annotated[
 SigningSecret = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=256), AfterValidator(_signing_secret)
 ]
-Data = dict[str, Any]
+Data = Annotated[dict[str, Any], BeforeValidator(as_map)]
 EXAMPLE_DATA = {"order": {"number": 9912}}
 # A list that stops at its first bad item, so that a long one is refused as quickly as a short one.
-Items = Annotated[list[T], Field(fail_fast=True)]
+Items = Annotated[list[T], Field(fail_fast=True), BeforeValidator(as_list)]

@@ -2,21 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
+from functools import cache
 from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from sendonce_core.rules.errors import Rejected, invalid, invalid_fields, too_large
+from sendonce_functions.inputs.spellings import as_map, is_unset
 
 MAX_DEPTH = 32
 # Two bytes of JSON can make a list of 88 bytes, so a request's size alone does not bound its memory.
 MAX_CONTAINERS = 400_000
 MAX_ERRORS = 20
-# With the hook, a number too large for a float is still valid JSON.
-_DECODER = msgspec.json.Decoder(float_hook=float)
+# No model has this many, so some are still refused. Half a million errors would exhaust the memory.
+_MOST_FIELDS = 100
+_DIGITS_OF_A_FLOAT = 15
 # Up to and including the next bracket that opens an object or a list, skipping strings.
 _TO_NEXT_CONTAINER = rb'(?:[^"\[{]++|"(?:[^"\\]++|\\.)*+")*+[\[{]'
 _TOO_MANY_CONTAINERS = re.compile(rb"(?:%s){%d}+" % (_TO_NEXT_CONTAINER, MAX_CONTAINERS + 1))
@@ -30,11 +36,30 @@ _MESSAGES = {
 }
 
 
+def _number(text: str) -> float | Decimal | str:
+    """A float, unless that would lose digits."""
+    nearest = float(text)
+    # Written out, a number beyond these sizes could be far longer than its request.
+    if len(text) <= _DIGITS_OF_A_FLOAT or not 1e-60 < abs(nearest) < 1e60:
+        return nearest
+    if (exact := Decimal(text)) == Decimal(repr(nearest)):
+        return nearest
+    # A decimal that would print with an exponent goes as text, which templates also take for a number.
+    return format(exact, "f") if "E" in str(exact) else exact
+
+
+_DECODER = msgspec.json.Decoder(float_hook=_number)
+
+
 class Input(BaseModel):
+    """A request's fields. The model of a PATCH is named `…Changes`, and there null and "" are values."""
+
     # Built on first use: a cold start pays only for the route that it serves.
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, hide_input_in_errors=True)
     # For the OpenAPI document, by title. They tell of one shop, so their records fit one another.
     examples: ClassVar[dict[str, Any]] = {}
+    # What SDKs call a field, besides its name and that name in camelCase.
+    other_names: ClassVar[dict[str, str]] = {}
 
     def __repr__(self) -> str:
         # Powertools formats each route's arguments for a debug line, whether or not it is logged.
@@ -42,13 +67,46 @@ class Input(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _few_fields(cls, value: object) -> object:
-        # No model has this many, so some are still refused. Half a million errors would exhaust the memory.
-        return dict(islice(value.items(), 100)) if isinstance(value, dict) and len(value) > 100 else value
+    def _in_our_spelling(cls, value: object) -> object:
+        # Where a field is required, an empty list is no request in any language.
+        if not isinstance(value, dict) and not any(
+            field.is_required() for field in cls.model_fields.values()
+        ):
+            value = as_map(value)
+        if not isinstance(value, dict):
+            return value
+        known, is_patch = _fields_by_spelling(cls), cls.__name__.endswith("Changes")
+        fields: dict[str, Any] = {}
+        for spelling, given in islice(value.items(), _MOST_FIELDS):
+            name, field = known.get(spelling, (spelling, None))
+            is_optional = field is not None and not is_patch and not field.is_required()
+            if (
+                field
+                and is_optional
+                and is_unset(name, given, field.default)
+                and not (given == "" and cls.means_empty(name, value))
+            ):
+                continue
+            if name in fields and fields[name] != given:
+                raise FieldError(name, "is given under two names, with different values")
+            fields[name] = given
+        return fields
+
+    @classmethod
+    def means_empty(cls, name: str, given: dict[str, Any]) -> bool:
+        """Whether "" in this field is a value, and not a way to leave the field out."""
+        return False
 
     def given(self, *but: str) -> dict[str, Any]:
         """The fields that the caller named."""
         return {name: getattr(self, name) for name in self.model_fields_set if name not in but}
+
+
+@cache
+def _fields_by_spelling(model: type[Input]) -> dict[str, tuple[str, FieldInfo]]:
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    names = {spelling: name for name in fields for spelling in (name, to_camel(name))} | model.other_names
+    return {spelling: (name, fields[name]) for spelling, name in names.items()}
 
 
 M = TypeVar("M", bound=BaseModel)

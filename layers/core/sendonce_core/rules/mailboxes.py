@@ -8,6 +8,8 @@ from email_validator import EmailNotValidError, validate_email
 from sendonce_core.rules.message import Mailbox
 
 MAX_LENGTH = 600
+# RFC 5321.
+MAX_LOCAL_PART = 64
 _NAMED = re.compile(r'(?:"(?P<quoted>(?:[^"\\]|\\.)*)"\s*|(?P<plain>[^<>]*))<(?P<address>[^<>]*)>')
 _PLAIN_LOCAL_PART = re.compile(r"[A-Za-z0-9_+-]+(\.[A-Za-z0-9_+-]+)*")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
@@ -26,10 +28,10 @@ def parse_mailbox(text: str) -> Mailbox:
     if text.count("@") > 1 or (named and re.search(r"@.*[,;]", named["plain"] or "")):
         raise ValueError("this holds more than one address; give each on its own")
     local, _, domain = text.rpartition("@")
+    if len(local) > MAX_LOCAL_PART:
+        raise ValueError(f"the part before the @ may have at most {MAX_LOCAL_PART} characters")
     # Checking the domain is most of the work, and most addresses are plain ones at a few domains.
-    is_plain = (
-        _PLAIN_LOCAL_PART.fullmatch(local) and len(local) <= 64 and len(domain) <= 63 and domain.isascii()
-    )
+    is_plain = _PLAIN_LOCAL_PART.fullmatch(local) and len(domain) <= 63 and domain.isascii()
     return Mailbox(address=f"{local}@{_ascii_domain(f'a@{domain}' if is_plain else text)}", name=name)
 
 
