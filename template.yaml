@@ -438,6 +438,7 @@ Resources:
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource:
+                  - !GetAtt EventQueue.Arn
                   - !GetAtt EmailQueue.Arn
                   - !GetAtt WebhookQueue.Arn
                   - !GetAtt SlowWebhookQueue.Arn

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sendonce_core.templates.liquid import limits
+from sendonce_core.rules.ids import digest
+from sendonce_core.rules.records.uniqueness import HandledEvent
+from sendonce_functions.wiring import runtime
 from tests.support.harness import DAY, HOUR, MINUTE
 
 MO = {"template": "receipt", "to": "mo@buyer.example"}
@@ -115,13 +117,25 @@ def test_an_email_that_cannot_be_rendered_stops_nothing_else(stack, store):
     assert arrived(stack, store) == (1, 1)
 
 
-def test_an_events_renders_are_bounded_together(store, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SHARED_CPU_SECONDS", 0.02)
-    text = {"subject": "Hi", "text": "{% for a in (1..3000) %}{{ a }}{% endfor %}"}
-    store.post("email-templates", {"key": "slow", "content": {"en": text}})
-    emails = [{"template": "slow", "to": [f"r{n}@buyer.example" for n in range(30)]}]
-    last = store.post("events", {**EVENT, "emails": emails})["outgoing_emails"][-1]
-    assert last["status"]["reason"] == "render_failed: the template takes too long"
+def test_an_id_that_comes_again_with_another_type_is_refused(stack, store):
+    store.post("events", EVENT, 202)
+    refund = {**EVENT, "type": "order.refunded", "emails": [{**MO, "to": "al@buyer.example"}]}
+    for wait in (0, 31 * DAY):
+        stack.advance(wait)
+        for event in (refund, {**refund, "emails": []}):
+            assert "order.paid" in store.post("events", event, 409)["message"]
+    assert stack.deliver("EventQueue", [json.dumps({**refund, "store_id": store.id})]) != []
+    assert arrived(stack, store) == (1, 1)
+
+
+@pytest.mark.parametrize("has_post", [True, False])
+def test_an_event_stored_without_its_type_is_judged_by_its_posts(stack, store, webhook, has_post):
+    store.patch(f"webhooks/{webhook['id']}", {"events": ["order.paid" if has_post else "other"]})
+    first = store.post("events", EVENT, 202)
+    table = runtime().table
+    table.overwrite([table.get(HandledEvent.key_for(store.id, digest(EVENT["id"]))).but(type=None)])
+    store.post("events", {**EVENT, "type": "order.refunded"}, 409 if has_post else 200)
+    assert ids(store.post("events", EVENT, 200)) == ids(first)
 
 
 def test_a_refused_event_leaves_nothing_behind(stack, store):

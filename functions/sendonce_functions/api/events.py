@@ -1,6 +1,7 @@
 """Events, and the history of their posts."""
 
 from sendonce_core.emails import history
+from sendonce_core.events.handle import handle_whole
 from sendonce_core.listing import get_record
 from sendonce_core.presentation import choices, views, wire
 from sendonce_core.rules.records.outgoing import Post
@@ -20,10 +21,11 @@ router = Resource(id="c1a7e4b9-0d36-4e85-b2f0-98d5a3c6e7f1", webhook_id="warehou
 def post_event(call: Call, body: EventInput) -> tuple[wire.Event, int]:
     """Make an event's emails and posts. Answers 200 if nothing was new."""
     webhooks = call.facts.or_blank(Webhooks.key_for(call.store_id))
-    handled = body.handle(call.rt, call.store, webhooks, call.event.raw_body)
-    call.rt.wakeups.send(handled.wakeups)
-    emails = history.shown_emails(call.rt, call.store, [made.record for made in handled.emails])
-    posts = [views.post(made.record) for made in handled.posts]
+    handled = handle_whole(
+        call.rt, body.request(call.store, webhooks, call.event.raw_body, call.rt.clock.now())
+    )
+    emails = history.shown_emails(call.rt, call.store, handled.emails)
+    posts = [views.post(post) for post in handled.posts]
     status = 202 if handled.is_new else 200
     return {"id": body.id, "outgoing_emails": emails, "outgoing_webhooks": posts}, status
 

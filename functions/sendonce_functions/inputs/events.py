@@ -1,16 +1,16 @@
 """An event, as the API and the events queue take it."""
 
+from collections.abc import Collection
 from typing import Annotated, Self
 
 import msgspec
 from pydantic import Field, model_validator
 
 from sendonce_core.emails.compose import Send
-from sendonce_core.events.handle import EventEmail, Handled, handle_event
+from sendonce_core.events.accept import EventEmail, EventRequest
 from sendonce_core.rules.records.outgoing import EmailType
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import OWN_EVENTS, Webhooks
-from sendonce_core.runtime import Runtime
 from sendonce_core.webhooks.create_posts import Event
 from sendonce_functions.inputs.fields import (
     EXAMPLE_DATA,
@@ -48,6 +48,9 @@ class EventInput(Input):
     data: Data = Field(default_factory=dict)
     order_id: Reference | None = None
     emails: Annotated[Items[EventEmailInput], Field(max_length=MAX_EMAILS)] | None = None
+    redo_not_sent: Annotated[
+        bool, Field(description="Make a new email for each whose latest ended `not_sent`")
+    ] = False
 
     examples = {
         "A paid order and its receipt": {
@@ -71,13 +74,13 @@ class EventInput(Input):
             raise FieldError("emails", f"an event may make at most {MAX_EMAILS} emails")
         return self
 
-    def handle(self, rt: Runtime, store: Store, webhooks: Webhooks, body: bytes) -> Handled:
+    def request(self, store: Store, webhooks: Webhooks, body: bytes, now: int) -> EventRequest:
         """`body` is the JSON that this was read from."""
         data = bytes(msgspec.json.decode(body, type=_RawData).data)
         check_data_size("data", len(data))
         asked = [
             EventEmail(
-                f"emails.{index}",
+                index,
                 Send(
                     to=(mailbox,),
                     type=EmailType.EVENT_EMAIL,
@@ -92,8 +95,15 @@ class EventInput(Input):
             for index, email in enumerate(self.emails or ())
             for mailbox in email.to
         ]
-        return handle_event(rt, store, webhooks, Event(self.id, self.type, rt.clock.now(), data), asked)
+        return EventRequest(store, webhooks, Event(self.id, self.type, now, data), asked, self.redo_not_sent)
 
 
 class QueuedEvent(EventInput):
     store_id: Id
+
+
+def with_only_emails(body: bytes, indexes: Collection[int]) -> bytes:
+    """The same event, with only these entries of its `emails`. Its data stays byte for byte."""
+    fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+    emails = msgspec.json.decode(fields["emails"], type=list[msgspec.Raw])
+    return msgspec.json.encode({**fields, "emails": [emails[index] for index in sorted(indexes)]})

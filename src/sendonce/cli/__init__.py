@@ -11,6 +11,7 @@ from sendonce.cli import (
     broadcasts,
     doctor,
     emails,
+    events,
     keys,
     operate,
     provider,
@@ -61,6 +62,7 @@ app.command()(stores.whoami)
 app.command()(stores.pause)
 app.command()(stores.allow)
 app.add_typer(emails.commands, name="emails")
+app.add_typer(events.commands, name="events")
 app.add_typer(templates.commands, name="templates")
 app.add_typer(broadcasts.commands, name="broadcasts")
 app.add_typer(suppressions.commands, name="suppressions")

@@ -48,7 +48,8 @@ class Events(Resource):
     name = "events"
 
     def post(self, **event: Unpack[types.Event]) -> wire.Event:
-        """Make an event's emails and posts. The same `id` again makes only what is missing."""
+        """Make an event's emails and posts. The same `id` again makes only what is missing, and with
+        `redo_not_sent` a new email for each that ended `not_sent`."""
         return cast(wire.Event, self._call("POST", body=event))
 
 

@@ -90,6 +90,7 @@ class Event(TypedDict, total=False):
     data: Data
     order_id: Reference | None
     emails: Sequence[EventEmail] | None
+    redo_not_sent: bool
 
 
 class Recipient(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """Creating an email or a post whose id may be taken already, because its request is a repeat."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic
 
@@ -18,6 +19,10 @@ class CreateResult(Generic[Record]):
     @property
     def wakeup(self) -> Wakeup:
         return Wakeup(self.record.key, self.record.due or 0, self.slow)
+
+
+def wakeups_of(results: Iterable[CreateResult[Record]]) -> list[Wakeup]:
+    return [made.wakeup for made in results if made.is_new and made.record.due is not None]
 
 
 def created_or_found(

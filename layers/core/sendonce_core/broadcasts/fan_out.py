@@ -5,6 +5,7 @@ anywhere and the next makes no second email.
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 from sendonce_core.aws.wakeups import Wakeup
@@ -12,10 +13,11 @@ from sendonce_core.broadcasts.counts import counted
 from sendonce_core.broadcasts.plan import Plan, content_key, draft_for, opened
 from sendonce_core.broadcasts.recipients import email_id_of, shard_key
 from sendonce_core.clock import spread
-from sendonce_core.emails.compose import create_email
+from sendonce_core.emails.compose import Draft, create_email
 from sendonce_core.pacing import backlog
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.records.broadcasts import RECIPIENT_SHARDS, Broadcast, BroadcastRecipient, Recipient
+from sendonce_core.rules.records.outgoing import Email
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.transitions import LEASE
 from sendonce_core.runtime import Runtime
@@ -89,18 +91,20 @@ def _queuer(rt: Runtime, broadcast: Broadcast, until: int) -> Callable[[Rows], R
         opened(rt, store, facts.get(keys[2]), dict[str, Any]),
     )
 
-    def create(row: BroadcastRecipient) -> list[Wakeup] | None:
-        if rt.clock.now() >= until:
-            return None
-        draft = draft_for(rt, store, broadcast, plan, data, opened(rt, store, row, Recipient))
-        email = create_email(rt, store, draft, email_id_of(row))
-        # Only one that could not be rendered, and has follow-ups, has a `due`.
-        return [Wakeup(email.key)] if email and email.due is not None else []
+    def create(drafted: tuple[BroadcastRecipient, Draft]) -> Email | None:
+        row, draft = drafted
+        return create_email(rt, store, draft, email_id_of(row))
 
     def queue(rows: Rows) -> Rows:
         backlog.note_broadcast(rt, broadcast)
-        made = spread(rt.clock, create, rows)
-        rt.wakeups.send(wakeup for wakeups in made for wakeup in wakeups or ())
-        return [row for row, wakeups in zip(rows, made, strict=True) if wakeups is not None]
+        # One at a time: slow renders that shared the CPU could all outlast the function, turn after turn.
+        drafts = [
+            (row, draft_for(rt, store, broadcast, plan, data, opened(rt, store, row, Recipient)))
+            for row in takewhile(lambda _: rt.clock.now() < until, rows)
+        ]
+        emails = spread(rt.clock, create, drafts)
+        # Only one that could not be rendered, and has follow-ups, has a `due`.
+        rt.wakeups.send(Wakeup(email.key) for email in emails if email and email.due is not None)
+        return rows[: len(drafts)]
 
     return queue

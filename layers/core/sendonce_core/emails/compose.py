@@ -68,11 +68,25 @@ class Draft:
     content: bytes | NotRendered
 
 
-def compose(rt: Runtime, store: Store, send: Send) -> Draft:
-    """Stores nothing. Raises Rejected for whatever the caller must change."""
+def check_send(store: Store, send: Send, now: int) -> None:
+    """Raises Rejected for whatever the caller must change."""
+    _check(send, store, sum(map(len, _distinct(send))), now)
+    _sender(store, send)
+    if send.template is not None:
+        find_template(store, send.template)
+
+
+def render_template(rt: Runtime, store: Store, send: Send) -> Rendered | NotRendered:
+    template = find_template(store, send.template or "")
+    language = send.language or store.default_language
+    return render(load_texts(rt, store, template), language, template.fallback_language, send.data)
+
+
+def compose(rt: Runtime, store: Store, send: Send, rendered: Rendered | NotRendered | None = None) -> Draft:
+    """Stores nothing, and raises what `check_send` does. `rendered` saves rendering the template again."""
     now = rt.clock.now()
+    check_send(store, send, now)
     to, cc, bcc = _distinct(send)
-    _check(send, store, len(to + cc + bcc), now)
     address, sender = _sender(store, send)
     send_at = send.send_at if send.send_at is not None and send.send_at > now else None
     send_before = send.send_before
@@ -109,12 +123,10 @@ def compose(rt: Runtime, store: Store, send: Send) -> Draft:
         tags=send.tags,
         attachments=send.attachments,
     )
-    rendered = None
     if send.template is not None:
         template = find_template(store, send.template)
         email = email.but(template_id=template.id, template_key=template.key)
-        language = send.language or store.default_language
-        rendered = render(load_texts(rt, store, template), language, template.fallback_language, send.data)
+        rendered = rendered or render_template(rt, store, send)
         message = filled(message, rendered)
     if send.intent:
         email = email.but(fingerprint=_fingerprint(rt, store, email, message))

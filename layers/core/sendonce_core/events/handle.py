@@ -1,129 +1,109 @@
 """A business event becomes its emails and its posts, each once, however often it is handled.
 
-The ids of an event's records derive from the event's id, so making one again collides with the first. The
-event's own row is stored before them. It says when the event was first handled, and it never expires: once
-the records are cleaned up, nothing else would stop a repeat from making them anew.
+Rendering can take long, and running out of time must never end an email. A caller who waits for the answer is
+refused before anything is stored. An event from the queue has no one to refuse, so it is done in parts.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sendonce_core.attempts.creating import CreateResult, created_or_found
-from sendonce_core.aws.wakeups import Wakeup
+from sendonce_core.attempts.creating import CreateResult, created_or_found, wakeups_of
 from sendonce_core.clock import spread
-from sendonce_core.emails.compose import Draft, Send, compose, create_email
-from sendonce_core.rules import ids
-from sendonce_core.rules.errors import Rejected, invalid_fields
+from sendonce_core.emails.compose import Send, compose, create_email, render_template
+from sendonce_core.events.accept import Accepted, EventRequest, MissingEmail, accept_event
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.errors import too_large
 from sendonce_core.rules.records.outgoing import Email, Post
 from sendonce_core.rules.records.stores import Store
-from sendonce_core.rules.records.uniqueness import EVENT_LIFETIME, HandledEvent
-from sendonce_core.rules.records.webhooks import Webhooks
-from sendonce_core.rules.rows import Key
-from sendonce_core.rules.transitions import Record
 from sendonce_core.runtime import Runtime
-from sendonce_core.templates.liquid.limits import shared_allowance
-from sendonce_core.webhooks.create_posts import Event, create_posts, post_key
+from sendonce_core.templates.rendering import NotRendered, Rendered
+from sendonce_core.templates.stored_texts import find_template
+from sendonce_core.webhooks.create_posts import create_posts
 
+# No render starts later than this in a request. The rest of the API's 29 seconds is for that render and storing.
+RENDERING_TIME = 12 * SECOND
+# How many emails one function stores at a time. Each may hold some megabytes meanwhile.
+STORED_AT_ONCE = 10
 
-@dataclass(frozen=True, slots=True)
-class EventEmail:
-    """One of an event's emails: a send with a template and one recipient."""
-
-    # Where it stands in the request, for an error to name.
-    field: str
-    send: Send
+Renders = Mapping[Hashable, Rendered | NotRendered]
 
 
 @dataclass(frozen=True, slots=True)
 class Handled:
-    is_first: bool
-    emails: Sequence[CreateResult[Email]]
-    posts: Sequence[CreateResult[Post]]
-
-    @property
-    def is_new(self) -> bool:
-        return self.is_first or any(made.is_new for made in self._records)
-
-    @property
-    def wakeups(self) -> list[Wakeup]:
-        return [made.wakeup for made in self._records if made.is_new and made.record.due is not None]
-
-    @property
-    def _records(self) -> list[CreateResult[Email] | CreateResult[Post]]:
-        return [*self.emails, *self.posts]
+    is_new: bool
+    emails: Sequence[Email]
+    posts: Sequence[Post]
 
 
-def handle_event(
-    rt: Runtime, store: Store, webhooks: Webhooks, event: Event, emails: Sequence[EventEmail]
-) -> Handled:
-    """The caller sends the wake-ups, so that a batch of events can share the calls."""
-    key = HandledEvent.key_for(store.store_id, ids.digest(event.id))
-    # Most events are new. With no email to render in vain, the first round writes without reading.
-    earlier = rt.table.get(key) if emails else None
-    for _ in rt.table.rounds():
-        row = earlier or HandledEvent(store_id=key.store_id, id=key.id, at=event.at)
-        row = row.but(templates=_template_ids(store, emails) | row.templates)
-        wanted_emails = _by_key(store, event, emails, row)
-        wanted_posts = {post_key(store, event.id, hook): hook for hook in webhooks.subscribed_to(event.type)}
+def handle_whole(rt: Runtime, request: EventRequest) -> Handled:
+    store, until = request.store, rt.clock.now() + RENDERING_TIME
+    renders: dict[Hashable, Rendered | NotRendered] = {}
 
-        made_emails = _existing(rt, list(wanted_emails)) if earlier else {}
-        made_posts = _existing(rt, list(wanted_posts)) if earlier else {}
-        if rt.clock.now() >= row.at + EVENT_LIFETIME:
-            return Handled(False, list(made_emails.values()), list(made_posts.values()))
+    def render_all(accepted: Accepted) -> None:
+        for key, emails in _by_render(store, accepted).items():
+            if key in renders:
+                continue
+            if renders and rt.clock.now() >= until:
+                raise too_large(
+                    "emails",
+                    "take too long to render in one request, and nothing was stored; "
+                    "post the event several times, with some of its emails each time",
+                )
+            renders[key] = render_template(rt, store, emails[0].asked.send)
 
-        # Before anything is stored, so that a refused event leaves nothing behind.
-        with shared_allowance():
-            drafts = {
-                k: _draft(rt, store, asked) for k, asked in wanted_emails.items() if k not in made_emails
-            }
-        if row == earlier or rt.table.put_if_unchanged(row):
-            break
-        earlier = rt.table.get(key)
-
-    missing = [webhook for k, webhook in wanted_posts.items() if k not in made_posts]
-    made_emails |= {made.record.key: made for made in _create_emails(rt, store, drafts)}
-    made_posts |= {
-        made.record.key: made for made in create_posts(rt, store, missing, replace(event, at=row.at))
-    }
+    accepted = accept_event(rt, request, render_all)
+    emails = _create_emails(rt, store, accepted.missing_emails, renders, STORED_AT_ONCE)
+    posts = create_posts(rt, store, accepted.missing_posts, accepted.event)
+    rt.wakeups.send([*wakeups_of(emails), *wakeups_of(posts)])
+    made_emails, made_posts = (made.record for made in emails), (made.record for made in posts)
     return Handled(
-        earlier is None, [made_emails[k] for k in wanted_emails], [made_posts[k] for k in wanted_posts]
+        accepted.is_first or any(made.is_new for made in emails) or any(made.is_new for made in posts),
+        [email if isinstance(email, Email) else next(made_emails) for email in accepted.emails],
+        [post if isinstance(post, Post) else next(made_posts) for post in accepted.posts],
     )
 
 
-def _template_ids(store: Store, emails: Sequence[EventEmail]) -> dict[str, str]:
-    names = {asked.send.template or "" for asked in emails}
-    return {name: template.id for name in sorted(names) if (template := store.template(name))}
+def handle_posts(rt: Runtime, request: EventRequest) -> list[CreateResult[Post]]:
+    """For an event with no emails. The caller wakes the posts, so that a batch of events can share the calls."""
+    accepted = accept_event(rt, request)
+    return create_posts(rt, request.store, accepted.missing_posts, accepted.event)
 
 
-def _by_key(
-    store: Store, event: Event, emails: Sequence[EventEmail], row: HandledEvent
-) -> dict[Key[Email], EventEmail]:
-    """There is one email for each template and address. Where two are asked for, the first stands."""
-    by_key: dict[Key[Email], EventEmail] = {}
-    for asked in emails:
-        name, address = asked.send.template or "", asked.send.to[0].address.lower()
-        id = ids.derived_id(store.seed, "email", event.id, row.templates.get(name, name), address)
-        by_key.setdefault(Email.key_for(store.store_id, id), asked)
-    return by_key
+def handle_in_part(rt: Runtime, request: EventRequest, until: int, stored_at_once: int) -> set[int]:
+    """Starts no render after `until`. Gives the entries of the request's `emails` that are left for later."""
+    store, accepted = request.store, accept_event(rt, request)
+    rt.wakeups.send(wakeups_of(create_posts(rt, store, accepted.missing_posts, accepted.event)))
+    left: set[int] = set()
+    for key, emails in _by_render(store, accepted).items():
+        if rt.clock.now() >= until:
+            left.update(email.asked.index for email in emails)
+        else:
+            renders = {key: render_template(rt, store, emails[0].asked.send)}
+            rt.wakeups.send(wakeups_of(_create_emails(rt, store, emails, renders, stored_at_once)))
+    return left
 
 
-def _existing(rt: Runtime, keys: Sequence[Key[Record]]) -> dict[Key[Record], CreateResult[Record]]:
-    found, now = rt.table.get_many(keys), rt.clock.now()
-    records = (record for key in keys if (record := found.get(key)) and not record.is_cleaned_up(now))
-    return {record.key: CreateResult(record, is_new=False) for record in records}
+def _by_render(store: Store, accepted: Accepted) -> dict[Hashable, list[MissingEmail]]:
+    groups: dict[Hashable, list[MissingEmail]] = defaultdict(list)
+    for email in accepted.missing_emails:
+        groups[_render_key(store, email.asked.send)].append(email)
+    return groups
 
 
-def _draft(rt: Runtime, store: Store, asked: EventEmail) -> Draft:
-    try:
-        return compose(rt, store, asked.send)
-    except Rejected as rejected:
-        fields = [(f"{asked.field}.{field}", error) for field, error in rejected.fields]
-        raise invalid_fields(fields) from None
+def _render_key(store: Store, send: Send) -> Hashable:
+    """Sends with the same key render alike. The data is the event's one object, so its identity will do."""
+    template = find_template(store, send.template or "")
+    return template.id, send.language or store.default_language, id(send.data)
 
 
-def _create_emails(rt: Runtime, store: Store, drafts: dict[Key[Email], Draft]) -> list[CreateResult[Email]]:
-    def create(key: Key[Email]) -> CreateResult[Email]:
-        draft = drafts[key]
-        return created_or_found(rt, draft.email.but(id=key.id), create_email(rt, store, draft, key.id))
+def _create_emails(
+    rt: Runtime, store: Store, emails: Sequence[MissingEmail], renders: Renders, at_once: int
+) -> list[CreateResult[Email]]:
+    def create(missing: MissingEmail) -> CreateResult[Email]:
+        send = missing.asked.send
+        draft = compose(rt, store, send, renders[_render_key(store, send)])
+        email = draft.email.but(id=missing.id, replay_of=missing.replay_of)
+        return created_or_found(rt, email, create_email(rt, store, replace(draft, email=email), email.id))
 
-    return spread(rt.clock, create, list(drafts))
+    return spread(rt.clock, create, emails, at_once)

@@ -42,7 +42,7 @@ def create_posts(
     body = event.body
 
     def create(webhook: Webhook) -> CreateResult[Post]:
-        post = new_post(post_key(store, event.id, webhook), webhook, event.id, event.type, rt.clock.now())
+        post = new_post(post_key(store, event.id, webhook.id), webhook, event.id, event.type, rt.clock.now())
         return create_post(rt, store, webhook, post, body)
 
     return spread(rt.clock, create, webhooks)
@@ -61,5 +61,5 @@ def new_post(key: Key[Post], webhook: Webhook, event_id: str | None, event_type:
     )
 
 
-def post_key(store: Store, event_id: str, webhook: Webhook) -> Key[Post]:
-    return Post.key_for(store.store_id, ids.derived_id(store.seed, "post", event_id, webhook.id))
+def post_key(store: Store, event_id: str, webhook_id: str) -> Key[Post]:
+    return Post.key_for(store.store_id, ids.derived_id(store.seed, "post", event_id, webhook_id))

@@ -6,6 +6,7 @@ the post that failed brings another sender: by its next try, or by a follow-up w
 
 import msgspec
 
+from sendonce_core.attempts.creating import wakeups_of
 from sendonce_core.rules import ids
 from sendonce_core.rules.durations import MINUTE
 from sendonce_core.rules.records.outgoing import Outcome, Post
@@ -49,7 +50,7 @@ def post_notices(rt: Runtime, store: Store, webhooks: Webhooks) -> None:
         data = {"store_id": store.store_id, "webhook_id": notice.webhook_id, "reason": notice.reason}
         event = Event(notice.id, WEBHOOK_FAILING, notice.at, msgspec.json.encode(data))
         posts = create_posts(rt, store, webhooks.subscribed_to(WEBHOOK_FAILING), event)
-        rt.wakeups.send(post.wakeup for post in posts if post.is_new)
+        rt.wakeups.send(wakeups_of(posts))
 
     def posted(current: Webhooks) -> Webhooks:
         return current.but(notices=tuple(each for each in current.notices if each not in webhooks.notices))

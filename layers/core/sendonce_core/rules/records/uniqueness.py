@@ -72,6 +72,8 @@ class HandledEvent(Row, frozen=True, kw_only=True):
     kind = "event"
 
     at: int
+    # Format 1 did not store it.
+    type: str | None = None
     # The template that each name stood for, so that a repeat derives the same ids after a template is
     # renamed or replaced.
     templates: dict[str, str] = {}

@@ -14,8 +14,9 @@ MAX_HELD = 4 * MAX_OUTPUT_BYTES
 MAX_STEPS = 100_000
 # For the few steps that are slow, because their values are large.
 MAX_CPU_SECONDS = 2.0
-# An event may ask for 50 renders, and must not outlast its function.
-MAX_SHARED_CPU_SECONDS = 4.0
+# Each step adds this to the time allowed. It is several times what an ordinary step takes, so that a long
+# template does not run out of time merely because the machine is slow.
+CPU_SECONDS_PER_STEP = 50e-6
 
 
 class RenderFailed(Exception):
@@ -28,35 +29,17 @@ class _Budget:
     steps: int = 0
 
 
-@dataclass
-class _Allowance:
-    seconds: float
-
-
 _budget: ContextVar[_Budget] = ContextVar("budget")
-_allowance: ContextVar[_Allowance] = ContextVar("allowance")
-
-
-@contextmanager
-def shared_allowance() -> Iterator[None]:
-    """Bounds the renders inside it together."""
-    token = _allowance.set(_Allowance(MAX_SHARED_CPU_SECONDS))
-    try:
-        yield
-    finally:
-        _allowance.reset(token)
 
 
 @contextmanager
 def budget() -> Iterator[None]:
-    """Bounds one render."""
-    allowance, started = _allowance.get(_Allowance(MAX_CPU_SECONDS)), time.thread_time()
-    token = _budget.set(_Budget(started + min(MAX_CPU_SECONDS, allowance.seconds)))
+    """Bounds one render. Only its own thread's CPU time counts, and not what it waits for other work."""
+    token = _budget.set(_Budget(time.thread_time() + MAX_CPU_SECONDS))
     try:
         yield
     finally:
         _budget.reset(token)
-        allowance.seconds -= time.thread_time() - started
 
 
 def step() -> None:
@@ -64,7 +47,7 @@ def step() -> None:
     budget.steps += 1
     if budget.steps > MAX_STEPS:
         raise RenderFailed(f"the template takes more than {MAX_STEPS:,} steps")
-    if time.thread_time() > budget.cpu_until:
+    if time.thread_time() > budget.cpu_until + budget.steps * CPU_SECONDS_PER_STEP:
         raise RenderFailed("the template takes too long")
 
 
