@@ -96,6 +96,14 @@ def test_noisy_group_ramps_to_the_maximum_and_does_not_hold_up_another(
     assert seen.count("hangs") == 40
 
 
+def test_a_batch_mixes_the_groups_that_are_ready(clock: MovableClock, mapped: Any) -> None:
+    batches: list[list[str]] = []
+    queue = mapped(lambda event: batches.append([record["body"] for record in event["Records"]]))
+    queue.send([queue.message(group, group) for group in "aaaaaaaaab"])
+    clock.advance(0)
+    assert [sorted(batch) for batch in batches] == [list("aaaaaaaaab")]
+
+
 def test_month_runs_only_the_ticks_with_work_and_the_last(clock: MovableClock, functions: Any) -> None:
     start = clock.now()
     minutes: list[int] = []
