@@ -6,6 +6,7 @@ from pathlib import Path
 
 import requests
 
+from tests.broadcasts import steps
 from tests.support.process import SENDONCE, dev, started
 
 EMAIL = {"to": "mo@buyer.example", "subject": "Your receipt", "text": "Thank you."}
@@ -65,3 +66,29 @@ def test_demo_tells_its_story_and_prints_a_request_that_works(tmp_path: Path) ->
         assert http.post(url, data=body, headers=headers, timeout=30).status_code == 202
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 0
+
+
+def demo_output(state: Path) -> str:
+    with started("--demo", "--state", state) as process:
+        assert process.stdout
+        return "".join(takewhile(lambda line: "Ctrl+C" not in line, process.stdout))
+
+
+def test_demo_steps_aside_after_kill_9_in_mid_broadcast(tmp_path: Path) -> None:
+    with dev("--state", tmp_path) as first:
+        broadcast = steps.started(first.store, 200)
+        first.advance(1)
+        assert 0 < steps.counts(first.store, broadcast)["sent"] < 200
+
+    output = demo_output(tmp_path)
+    assert "The demo is skipped" in output
+    assert "Sendonce is running" in output
+
+
+def test_demo_steps_aside_in_a_store_that_cannot_send(tmp_path: Path) -> None:
+    with dev("--state", tmp_path) as first:
+        first.store.post("email-sending/pause", {"reason": "Audit"})
+
+    output = demo_output(tmp_path)
+    assert "The demo stops here" in output
+    assert "Sendonce is running" in output

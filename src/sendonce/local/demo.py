@@ -13,13 +13,30 @@ from sendonce.local.errors import StackError
 from sendonce.local.simulators.faults import Call
 from sendonce.local.stack import Stack
 
+# The story moves the clock by less than this.
+STORY_MS = 5 * 60_000
+
 
 def play(stack: Stack, say: Callable[[str], None]) -> None:
+    """On the state of an earlier run, the story steps aside sooner than keep the stack from starting."""
+    first_due = stack.cloud.due.earliest()
+    if first_due and first_due[0] < stack.clock.now() + STORY_MS:
+        say("The demo is skipped, because this state has unfinished work, which now carries on.\n")
+        return
     with requests.Session() as http:
         http.trust_env = False
         story = _Story(stack, say, http)
-        story.receipt()
-        story.event()
+        try:
+            story.receipt()
+            story.event()
+        except StackError as error:
+            if stack.cloud.is_new:
+                raise
+            say(f"The demo stops here, because of what an earlier run left in this state. {error}\n")
+        finally:
+            # A fault that the story did not use up would hit the user's own mail.
+            stack.resend.recover()
+            stack.receiver.recover()
 
 
 class _Story:
