@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from sendonce_core.broadcasts.unsubscribe_words import WORDS
+from sendonce_core.rules.ids import url_safe
 from tests.broadcasts.steps import NEWS, counts, draft, started
 from tests.support.harness import DAY, MINUTE
 
@@ -165,3 +166,14 @@ def test_a_crash_neither_loses_nor_doubles_the_event(stack, store, writes):
         page(stack, "POST", link)
     stack.advance(30 * MINUTE)
     assert (len(stack.receiver.calls), len(store.all("email-suppressions"))) == (1, 1)
+
+
+def test_a_link_of_format_1_opens_in_the_stores_language(stack, store, monkeypatch):
+    def old_url(rt, store, base_url, address, language):
+        token = url_safe(rt.vault.seal(store, "unsubscribe", address.lower().encode()))
+        return f"{base_url}/unsubscribe/{store.store_id}/{token}"
+
+    monkeypatch.setattr("sendonce_core.broadcasts.plan.unsubscribe_url", old_url)
+    link = link_in(received(stack, store))
+    store.patch("", {"default_language": "de"})
+    assert "keine Newsletter mehr an mo@buyer.example." in page(stack, "POST", link)
