@@ -144,7 +144,9 @@ def test_every_field_and_filter_of_the_api_can_be_passed(stack, client):
             if "requestBody" in described:
                 schema = described["requestBody"]["content"]["application/json"]["schema"]
                 fields |= set(resolved(document, schema)["properties"])
-            # Lists turn their own pages.
-            taken = {"limit", "cursor"} | (parameters_of(methods[name]) if name in methods else set())
+            # Lists turn their own pages, and uploads number their own parts.
+            taken = {"limit", "cursor", "first_row", "more"} | (
+                parameters_of(methods[name]) if name in methods else set()
+            )
             found |= {(name, field) for field in fields - taken}
     assert found == missing
