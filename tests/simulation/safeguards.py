@@ -9,9 +9,10 @@ from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
 from sendonce_core.emails import account
 from sendonce_core.emails import send as send_email
-from sendonce_core.pacing import answers, backlog
+from sendonce_core.pacing import answers, backlog, holds
 from sendonce_core.providers import resend_errors, resend_style
 from sendonce_core.rules import follow_ups, ids, transitions
+from sendonce_core.rules.durations import HOUR
 from sendonce_core.rules.records.outgoing import RETRY_WINDOW, Email, Outcome
 from sendonce_core.rules.records.pacing import Dispatcher
 from sendonce_core.rules.records.stores import Store
@@ -31,6 +32,7 @@ _together = Runner._together
 _about = resend_errors.about
 _fields = resend_style.fields
 _send_key = send_email.send_key
+_new_hold = answers._new_hold
 _changes = account._changes
 
 
@@ -133,6 +135,14 @@ def _window_from_any_call(email):
     return email.attempts[0].at + RETRY_WINDOW if email.attempts else None
 
 
+def _hold_despite_doubt(connected, email, *rest):
+    return _new_hold(connected, email.but(attempts=()), *rest)
+
+
+def _holds_of_any_sender(email, pace, connected, now):
+    return pace.holds(connected, now)
+
+
 def _do_nothing(*_):
     return None
 
@@ -200,6 +210,19 @@ SAFEGUARDS = {
     ),
     "the hour to undo": Safeguard(
         "P7", "provider_disconnected_by_a_slip", patch.object(Store, "undo_until", 0)
+    ),
+    "a probe every 15 minutes": Safeguard(
+        "delay", "quota_used_up", patch.object(answers, "probe_wait", lambda _: HOUR)
+    ),
+    "a hold for one sender only": Safeguard(
+        "delay",
+        "refused_address_ahead_of_a_sign_in_code",
+        patch.object(holds, "binding", _holds_of_any_sender),
+    ),
+    "no hold for a refusal after doubt": Safeguard(
+        "holds",
+        "stored_refusal_whose_first_answer_was_lost",
+        patch.object(answers, "_new_hold", _hold_despite_doubt),
     ),
     "the check for a halt": Safeguard(
         "checks",

@@ -11,6 +11,7 @@ from tests.simulation.outside import DOOMED, UNREACHABLE, WELL, Outage, fault_of
 from tests.simulation.weather import Weather
 from tests.simulation.world import World
 
+PUNCTUAL_SHARE = 0.2
 # The simulated Resend chooses its reports by the local part.
 _PEOPLE = [f"person{number}" for number in range(40)]
 _PEOPLE += ["bounced+{}", "soft-bounced+{}", "complained+{}", "delayed+{}", "failed+{}", "suppressed+{}"]
@@ -30,7 +31,7 @@ class _Workload:
         self._set_up()
         self._loop.sleep(MINUTE)
         # With AWS in good order, the judge holds the run to the rules' times as well.
-        punctual = chance.random() < 0.2
+        punctual = chance.random() < PUNCTUAL_SHARE
         world.weather = Weather() if punctual else Weather.storm(chance)
         world.providers.fault_rate = chance.choice([0.02, 0.1, 0.3])
         world.endpoints.fault_rate = chance.choice([0.02, 0.1, 0.3])

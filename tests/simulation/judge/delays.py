@@ -28,6 +28,8 @@ from tests.simulation.judge.tries import WAITS
 SLACK = 15 * SECOND
 # A call that leaves this long after an answer came was made in the knowledge of it.
 HEARD = 2 * SECOND
+# A wake-up that was lost in a storm may be for a time long after it. The sweep then takes up to this long.
+SWEEP = 3 * MINUTE + SLACK
 DOWN = "down"
 # No simulated provider asks for more than 20 seconds. A probe that hangs takes 15 more.
 LONGEST_SILENCE = {RATE: 20 * SECOND, DOWN: HOUR + MINUTE} | dict.fromkeys((KEY, QUOTA, SENDER), 16 * MINUTE)
@@ -106,14 +108,17 @@ def _long_waits(ev, email):
         if call:
             due = call.answered_at + (LONGEST_SILENCE[SENDER] if call.about == SENDER else 0)
             if call.at >= email.in_doubt_since and call.about not in (RATE, UNREACHED):
-                due = call.answered_at + WAITS[min(waits_used, len(WAITS) - 1)]
+                # The wake-up leaves when the batch ends, which a sender that outlives its lease puts off.
+                batch_ended_at = ev.late_answers.get((call.who, call.since), 0)
+                due = max(call.answered_at + WAITS[min(waits_used, len(WAITS) - 1)], batch_ended_at)
                 waits_used += 1
 
 
 def _require_no_silence(ev, email, moments, spells):
     for start, end in pairwise(moments):
         if end - start > SLACK and not _is_stopped(ev, email, start + 1, end - 1):
-            allowed = max((LONGEST_SILENCE[s.kind] for s in _during(spells, start, end)), default=0) + SLACK
+            allowed = max((LONGEST_SILENCE[s.kind] for s in _during(spells, start, end)), default=0)
+            allowed += SLACK if ev.punctual else SWEEP
             text = f"{email.row.key} waited while its account idled for {end - start} ms"
             ev.require(end - start <= allowed, "delay", text, *email.names, f"pace/{email.row.store_id}")
 
