@@ -40,6 +40,8 @@ class Ask:
     body: dict
     # The 2xx answers, as (status, body). Publishing to the events queue counts as one.
     answers: list = field(default_factory=list)
+    # When each repeat of the event with `redo_not_sent` began.
+    redos: list = field(default_factory=list)
     broadcast_id: str | None = None
     # When someone began to ask for the broadcast to be halted, and when the API said that it was.
     halt_asked_at: float = float("inf")
@@ -138,7 +140,7 @@ class Callers:
         headers = {"idempotency-key": ask.name} if keyed else {}
         return self._post(ask, "outgoing-emails", headers)
 
-    def event(self, shop, to, *, by_queue=False, large=False):
+    def event(self, shop, to, *, by_queue=False, large=False, slow=False):
         ask = self._ask("event", shop)
         ask.body = {
             "id": ask.name,
@@ -147,16 +149,22 @@ class Callers:
             "data": {"code": ask.subject, "number": LONG_NUMBER, "more": self._padding(large)},
             "emails": [{"template": "code", "to": address} for address in to],
         }
+        if slow:
+            ask.body["data"]["render_ms"] = 2 * SECOND
         self.post_event(ask, by_queue)
         return ask
 
-    def post_event(self, ask, by_queue):
+    def redo(self, ask, by_queue=False):
+        ask.redos.append(self._world.loop.now)
+        self.post_event(ask, by_queue, redo_not_sent=True)
+
+    def post_event(self, ask, by_queue, **options):
         if by_queue:
             self._world.cloud.publish_event(
-                msgspec.json.encode(ask.body | {"store_id": ask.shop.id}).decode()
+                msgspec.json.encode(ask.body | options | {"store_id": ask.shop.id}).decode()
             )
             ask.answers.append((202, None))
-        while not by_queue and not self._post(ask, "events"):
+        while not by_queue and not self._post(ask, "events", **options):
             pass
 
     def broadcast(self, shop, to, **sending):
@@ -182,9 +190,9 @@ class Callers:
         self.asks[ask.name] = ask
         return ask
 
-    def _post(self, ask, path, headers=None):
+    def _post(self, ask, path, headers=None, **options):
         status, answer = self._world.request(
-            "POST", f"/v1/stores/{ask.shop.id}/{path}", ask.body, None, headers
+            "POST", f"/v1/stores/{ask.shop.id}/{path}", ask.body | options, None, headers
         )
         self._world.trace.note("caller", "is told", f"{ask.name} {status} {(answer or {}).get('id')}")
         if self._is_answer(status, answer, path, ()):

@@ -54,6 +54,7 @@ class Cloud:
         self.bucket = {}
         self._world, self._loop, self._chance = world, world.loop, world.chance
         self._mappings = {mapping.queue.url: mapping for mapping in self.deployment.mappings}
+        self._event_queue = self.deployment.queues["EventQueue"].url
         self._visible = defaultdict(list)
         self._messages = 0
         self._executions = set()
@@ -61,7 +62,9 @@ class Cloud:
         self._sweeps = set()
 
     def serve(self, who, service, operation, params, partly=False):
-        self._world.watch_for_secrets(operation, params)
+        # An event that is put back holds only what its publisher put on that queue.
+        if params.get("QueueUrl") != self._event_queue:
+            self._world.watch_for_secrets(operation, params)
         self._world.writer = who
         try:
             if service == "dynamodb":
@@ -79,7 +82,7 @@ class Cloud:
     def publish_event(self, body):
         """The events queue may repeat and delay, but what it carries is not a wake-up, and is never lost."""
         for _ in range(1 + (self._chance.random() < self._world.weather.doubled)):
-            self._enqueue(self.deployment.queues["EventQueue"].url, body, 0)
+            self._enqueue(self._event_queue, body, 0)
 
     def _partly(self, operation, params):
         if not operation.startswith("Batch"):
@@ -118,6 +121,8 @@ class Cloud:
                 return {"CiphertextBlob": self._chance.randbytes(32)}
             case "Decrypt":
                 return {"Plaintext": params["CiphertextBlob"][::-1]}
+            case "SendMessage" if params["QueueUrl"] == self._event_queue:
+                self.publish_event(params["MessageBody"])
             case "StartExecution":
                 self._start_wait(params["name"], **json.loads(params["input"]))
             case _:

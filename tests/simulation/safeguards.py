@@ -1,7 +1,7 @@
 """Each safeguard of the core, and a patch that takes it away or puts a bug in its place."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest.mock import patch
 
 from sendonce_core.attempts import contents
@@ -20,6 +20,8 @@ from sendonce_core.rules.records.uniqueness import Intent
 from sendonce_core.rules.transitions import About, Answer
 from sendonce_core.webhooks import send as send_post
 from sendonce_core.webhooks.signing import signed_headers
+from sendonce_functions import events
+from sendonce_functions.inputs.events import EventInput
 from tests.simulation.table import MemoryTable
 
 STRANGER = "stranger@elsewhere.example"
@@ -33,6 +35,7 @@ _about = resend_errors.about
 _fields = resend_style.fields
 _send_key = send_email.send_key
 _new_hold = answers._new_hold
+_run_events = events._Batch.run
 _changes = account._changes
 
 
@@ -143,6 +146,16 @@ def _holds_of_any_sender(email, pace, connected, now):
     return pace.holds(connected, now)
 
 
+def _events_in_turn(batch, messages):
+    for message in messages:
+        _run_events(batch, [message])
+
+
+def _redo_is(redo):
+    request = EventInput.request
+    return patch.object(EventInput, "request", lambda *args: replace(request(*args), redo_not_sent=redo))
+
+
 def _do_nothing(*_):
     return None
 
@@ -246,6 +259,11 @@ SAFEGUARDS = {
     "a thread for each record": Safeguard(
         "P5", "post_beside_one_that_hangs", patch.object(Runner, "_together", _one_after_another)
     ),
+    "threads for each store's events": Safeguard(
+        "P5", "event_beside_nine_slow_ones", patch.object(events._Batch, "run", _events_in_turn)
+    ),
+    "a redo when asked": Safeguard("redo", "event_redone_twice_at_once", _redo_is(False)),
+    "no redo unless asked": Safeguard("uniqueness", "event_repeated_after_a_refusal", _redo_is(True)),
     "one webhook-id": Safeguard(
         "P6", "post_retried", patch.object(send_post, "signed_headers", _headers_with_a_new_id)
     ),

@@ -154,6 +154,34 @@ def event_by_the_queue(world, callers, shop):
     callers.event(shop, [TO], by_queue=True)
 
 
+@story("arawa", orders=["order.*"])
+def event_redone_twice_at_once(world, callers, shop):
+    world.providers.script = [Fault(status=422)]
+    ask = callers.event(shop, [TO])
+    world.loop.sleep(5 * MINUTE)
+    world.loop.each(lambda by_queue: callers.redo(ask, by_queue), [False, True])
+
+
+@story("arawa")
+def event_repeated_after_a_refusal(world, callers, shop):
+    world.providers.script = [Fault(status=422)]
+    ask = callers.event(shop, [TO])
+    world.loop.sleep(SECOND)
+    callers.post_event(ask, by_queue=False)
+
+
+@story()
+def event_beside_nine_slow_ones(world, callers, shop):
+    scripted, world.weather = world.weather, Weather()
+    bystander = callers.open_shop(WELL)
+    world.weather = scripted
+    # Thrice, since the queue may happen to deliver one by itself.
+    for _ in range(3):
+        for each in [shop] * 9 + [bystander]:
+            callers.event(each, [TO], by_queue=True, slow=each is shop)
+        world.loop.sleep(MINUTE)
+
+
 @story(orders=["order.*"])
 def post_retried(world, callers, shop):
     world.endpoints.script = [Fault(status=500)]

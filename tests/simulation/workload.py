@@ -146,7 +146,11 @@ class _Workload:
         if chance.random() < 0.25:
             again = partial(self._callers.post_event, by_queue=chance.random() < 0.5)
             self._repeat_next_ask(again, chance.choice([0, 10, MINUTE, 25 * HOUR]))
-        self._callers.event(shop, to, by_queue=chance.random() < 0.5, large=chance.random() < 0.04)
+        large, slow = chance.random() < 0.04, chance.random() < 0.1
+        ask = self._callers.event(shop, to, by_queue=chance.random() < 0.5, large=large, slow=slow)
+        for _ in range(chance.choice([0, 0, 0, 1, 2]) if to else 0):
+            self._loop.sleep(chance.choice([0, 10 * SECOND, 5 * MINUTE]))
+            self._callers.redo(ask, by_queue=chance.random() < 0.5)
 
     def _broadcast(self, shop):
         to = [self._address() for _ in range(5)] + [
@@ -160,7 +164,7 @@ class _Workload:
 
     def _bystand(self, _):
         self._callers.send(self._bystander, "calm@buyer.example")
-        self._callers.event(self._bystander, [])
+        self._callers.event(self._bystander, ["calm@buyer.example"], by_queue=self._chance.random() < 0.5)
 
     def _suppress(self, shop):
         body = {"email": self._address().upper(), "type": self._chance.choice(["block", "unsubscribe"])}

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from random import Random
 from unittest.mock import patch
@@ -16,6 +17,7 @@ from pynamodb.exceptions import PynamoDBException
 
 from sendonce_core.aws import layout
 from sendonce_core.aws.table import Contended
+from sendonce_core.emails import compose
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.stores.keys import issue_platform_key
 from sendonce_core.telemetry import log
@@ -147,6 +149,12 @@ class World:
     def flush(self):
         """Nothing is buffered."""
 
+    def _render(self, render, texts, language, fallback, data):
+        """Computing takes no virtual time, so the data says how long its render lasts."""
+        if duration := data.get("render_ms"):
+            self.loop.sleep(duration)
+        return render(texts, language, fallback, data)
+
     def _written(self, item):
         row = layout.from_item(item)
         self.progress += row.kind != "pump"
@@ -163,6 +171,7 @@ class World:
                     getattr(value, "cache_clear", lambda: None)()
         with ExitStack() as stack:
             stack.enter_context(patch("sendonce_core.rules.ids.random_bytes", self.chance.randbytes))
+            stack.enter_context(patch.object(compose, "render", partial(self._render, compose.render)))
             stack.enter_context(redirect_stdout(self))
             handler = logging.StreamHandler(self)
             handler.setFormatter(log.registered_formatter)

@@ -7,15 +7,15 @@ _FIELDS = {"from", "to", "cc", "bcc", "reply_to", "subject", "text", "html", "ta
 
 
 def what_went_is_what_was_asked(ev):
-    for (name, to), calls in ev.provider_tries.items():
+    for name, to in ev.provider_tries:
         ev.require(name in ev.callers.asks, "content", f"nobody asked for {name} {to}", name)
-        if emails := ev.emails_by_identity.get((name, to)):
-            # Repeats mostly have the same bytes.
-            for call in {call.request.body: call for call in calls}.values():
-                for part in _wrong_parts(ev, emails[0], call):
-                    ev.require(False, "content", f"{name} {to} had the wrong {part}", *emails[0].names)
-        elif ask := ev.callers.asks.get(name):
+        if (ask := ev.callers.asks.get(name)) and to:
             ev.require(to in ask.addressees, "content", f"{name} went to the stranger {to}", name)
+    for email in ev.emails.values():
+        # Repeats mostly have the same bytes.
+        for call in {call.request.body: call for call in email.tries}.values():
+            for part in _wrong_parts(ev, email, call):
+                ev.require(False, "content", f"{call.name} had the wrong {part}", *email.names)
 
 
 def _wrong_parts(ev, email, call):

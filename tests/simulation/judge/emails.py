@@ -28,7 +28,18 @@ def accepted_at_most_once(ev):
         ev.require(ids, "P3", f"{name} {to} went out with no record", f"{name} {to}")
     for (name, to), emails in ev.emails_by_identity.items():
         ids = [email.row.id for email in emails]
-        ev.require(len(ids) <= 1, "uniqueness", f"{name} {to} has {len(ids)} records", name, *ids)
+        for earlier, later in pairwise(emails):
+            made_at, ended_at = later.revisions[0][0], earlier.first("not_sent")[0] or float("inf")
+            asked = any(at <= made_at for at in later.ask.redos)
+            is_redo = asked and ended_at <= made_at and later.row.replay_of == earlier.row.id
+            ev.require(is_redo, "uniqueness", f"{name} {to} has {len(ids)} records", name, *ids)
+
+
+def unsent_emails_are_redone(ev):
+    for (name, to), emails in ev.emails_by_identity.items():
+        if emails and (ended_at := emails[-1].first("not_sent")[0]):
+            ignored = any(at > ended_at for at in emails[-1].ask.redos)
+            ev.require(not ignored, "redo", f"{name} {to} was not redone", *emails[-1].names)
 
 
 def all_finish(ev):
@@ -144,6 +155,7 @@ def reports_are_kept(ev):
 
 CHECKS = (
     accepted_at_most_once,
+    unsent_emails_are_redone,
     all_finish,
     statuses_are_true,
     repeats_are_safe,

@@ -97,13 +97,18 @@ class Evidence:
         for (_, id), revisions in self.world.revisions["email"].items():
             row = revisions[0][1]
             name, to = identity(row.order_id or broadcasts[row.broadcast_id], row.to[0])
-            email = Message(
-                revisions, dials[name, to], (id, f"{name} {to}"), self._claims(revisions), asks[name]
+            self.emails[id] = Message(
+                revisions, [], (id, f"{name} {to}"), self._claims(revisions), asks[name]
             )
-            self.emails[id] = email
-            self.emails_by_identity[name, to].append(email)
-            for call in email.dials:
-                call.email_in_doubt_since = email.in_doubt_since
+            self.emails_by_identity[name, to].append(self.emails[id])
+        for whose, emails in self.emails_by_identity.items():
+            # An email that is redone gives way to another, and the later calls are that one's.
+            for call in dials[whose]:
+                made = [email for email in emails if email.revisions[0][0] <= call.at]
+                (made or emails)[-1].dials.append(call)
+            for email in emails:
+                for call in email.dials:
+                    call.email_in_doubt_since = email.in_doubt_since
 
     def _gather_posts(self):
         dials = defaultdict(list)

@@ -25,8 +25,10 @@ def no_store_delays_another(ev):
     bystanders = [shop.id for shop in ev.callers.shops if shop.name == WELL]
     for message in (*ev.emails.values(), *ev.posts.values()):
         row = message.row
-        prompt = message.tries and message.tries[0].at < row.created_at + SECOND
-        ev.require(prompt or row.store_id not in bystanders, "P5", f"{row.key} was delayed", *message.names)
+        if row.store_id in bystanders:
+            asked_at = (message.ask or ev.callers.asks[row.event_id]).at
+            prompt = message.tries and message.tries[0].at < asked_at + SECOND
+            ev.require(prompt, "P5", f"{row.key} was delayed", *message.names)
 
 
 def accounts_keep_their_rate(ev):
