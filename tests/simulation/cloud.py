@@ -156,14 +156,16 @@ class Cloud:
     def _show(self, mapping, message):
         visible = self._visible[mapping.queue.url]
         if not visible:
-            self._loop.at(self._loop.now + self._chance.randint(1, 30), partial(self._poll, mapping))
+            wait = 100 if self._world.weather.full_batches else self._chance.randint(1, 30)
+            self._loop.at(self._loop.now + wait, partial(self._poll, mapping))
         visible.append(message)
 
     def _poll(self, mapping):
         visible = self._visible.pop(mapping.queue.url)
         self._chance.shuffle(visible)
         while visible:
-            size = min(mapping.batch_size, self._chance.choice([1, 10, 10]))
+            most = 10 if self._world.weather.full_batches else self._chance.choice([1, 10, 10])
+            size = min(mapping.batch_size, most)
             self._loop.spawn(partial(self._deliver, mapping, visible[:size]))
             del visible[:size]
 

@@ -147,7 +147,7 @@ def _holds_of_any_sender(email, pace, connected, now):
 
 
 def _events_in_turn(batch, messages):
-    for message in messages:
+    for message in sorted(messages, key=lambda message: int(message.id)):
         _run_events(batch, [message])
 
 

@@ -175,11 +175,9 @@ def event_beside_nine_slow_ones(world, callers, shop):
     scripted, world.weather = world.weather, Weather()
     bystander = callers.open_shop(WELL)
     world.weather = scripted
-    # Thrice, since the queue may happen to deliver one by itself.
-    for _ in range(3):
-        for each in [shop] * 9 + [bystander]:
-            callers.event(each, [TO], by_queue=True, slow=each is shop)
-        world.loop.sleep(MINUTE)
+    scripted.full_batches = True
+    for each in [shop] * 9 + [bystander]:
+        callers.event(each, [TO], by_queue=True, slow=each is shop)
 
 
 @story(orders=["order.*"])
@@ -194,6 +192,7 @@ def post_beside_one_that_hangs(world, callers, shop):
     bystander = callers.open_shop(WELL)
     callers.add_webhook(bystander, "sales", ["order.*"])
     world.weather = scripted
+    scripted.full_batches = True
     world.endpoints.script = [Fault(type="hang", path="/fern/orders")] * 2
     for each in (shop, bystander) * 2:
         callers.event(each, [], by_queue=True)

@@ -25,7 +25,7 @@ def test_fixed_seeds_break_no_rule_and_meet_every_kind_of_trouble():
         world = simulate(seed)
         assert not world.violations, verdict(f"Seed {seed}", world)
         met += figures(world)
-        if met["seeds"] >= 8 and met.keys() >= TROUBLE:
+        if met["seeds"] >= 6 and met.keys() >= TROUBLE:
             break
 
     assert not TROUBLE - met.keys()

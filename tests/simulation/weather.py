@@ -39,6 +39,8 @@ class Weather:
     delayed: float = 0
     longest_index_lag: int = 0
     clock_skew: int = 0
+    # Whether the queues wait a moment for more messages, and always deliver as many together as they may.
+    full_batches: bool = False
     # The first call whose line in the trace holds this text takes long on its way.
     stalled: str | None = None
 
