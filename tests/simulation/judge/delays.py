@@ -104,14 +104,27 @@ def _long_waits(ev, email):
     for call in (*email.dials, None):
         start, end = max(due, ev.calm_from), min(call.at, finished_at) if call else finished_at
         if end - start > SLACK:
+            start = max(start, _batch_ended_at(ev, email, end))
+        if end - start > SLACK:
             yield start, end
         if call:
             due = call.answered_at + (LONGEST_SILENCE[SENDER] if call.about == SENDER else 0)
             if call.at >= email.in_doubt_since and call.about not in (RATE, UNREACHED):
-                # The wake-up leaves when the batch ends, which a sender that outlives its lease puts off.
-                batch_ended_at = ev.late_answers.get((call.who, call.since), 0)
-                due = max(call.answered_at + WAITS[min(waits_used, len(WAITS) - 1)], batch_ended_at)
+                due = call.answered_at + WAITS[min(waits_used, len(WAITS) - 1)]
                 waits_used += 1
+
+
+def _batch_ended_at(ev, email, before):
+    """A wake-up leaves when its batch ends. Only here can a sender put that off by outliving its lease."""
+    return max(
+        (
+            call.answered_at
+            for claim in email.claims
+            for call in ev.late_calls.get(claim.who, ())
+            if call.since <= claim.at <= call.answered_at <= before
+        ),
+        default=0,
+    )
 
 
 def _require_no_silence(ev, email, moments, spells):

@@ -68,11 +68,11 @@ class Evidence:
         self.calm_from, self.punctual = calm_from, calm_from == 0
         self._gather_emails()
         self._gather_posts()
-        # By invocation, the last answer that came after its lease had run out.
-        late = sorted(
-            (call for call in world.providers.dials if call.is_late), key=lambda call: call.answered_at
-        )
-        self.late_answers = {(call.who, call.since): call.answered_at for call in late}
+        # By container, the calls whose answers came after the lease had run out.
+        self.late_calls = defaultdict(list)
+        for call in world.providers.dials:
+            if call.is_late:
+                self.late_calls[call.who].append(call)
         self.suppression_ids = {
             (row.store_id, row.email, row.type): row.id
             for [(_, row), *_] in world.revisions["suppression"].values()
