@@ -214,6 +214,8 @@ Resources:
     Properties:
       SqsManagedSseEnabled: true
       VisibilityTimeout: 270
+      # An event exists nowhere else, so it is kept for as long as SQS allows.
+      MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt EventDeadLetters.Arn, maxReceiveCount: 5}
 
   # Whoever can write to the events queue can send as any store, so each source is named.

@@ -16,7 +16,6 @@ from sendonce_core.attempts.creating import wakeups_of
 from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.events.accept import EventRequest
 from sendonce_core.events.handle import STORED_AT_ONCE, handle_in_part, handle_posts
-from sendonce_core.events.requeue import requeue
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.errors import Rejected, invalid
 from sendonce_core.rules.records.stores import Store
@@ -108,7 +107,7 @@ class _Batch:
                     left = handle_in_part(self.rt, self._request(message, facts), self.until, stored_at_once)
                 if left:
                     body = with_only_emails(message.body, left)
-                    requeue(self.rt, message.queue_arn, message.event.store_id, body)
+                    self.rt.wakeups.requeue_event(message.queue_arn, message.event.store_id, body)
 
     def _request(self, message: _Message, facts: Found) -> EventRequest:
         store = facts.get(Store.key_for(message.event.store_id))

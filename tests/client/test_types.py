@@ -102,6 +102,9 @@ def test_every_field_and_filter_of_the_api_can_be_passed(stack, client):
         "update_key": client.keys.update,
         "connect_provider": client.provider.connect,
         "update_provider": client.provider.update,
+        "connect_backup": client.backup.connect,
+        "update_backup": client.backup.update,
+        "grant_domain": client.domains.create,
         "create_address": client.addresses.create,
         "update_address": client.addresses.update,
         "create_template": client.templates.create,
@@ -125,13 +128,6 @@ def test_every_field_and_filter_of_the_api_can_be_passed(stack, client):
     }
     # These are methods of their own: `broadcasts.dry_run` and `suppressions.release`.
     missing = {("send_broadcast", "dry_run"), ("update_suppression", "status")}
-    # These can be passed only through `client.request`.
-    missing |= {
-        ("allow_email", "reason"),
-        ("connect_provider", "id"),
-        ("create_suppression", "id"),
-        ("rotate_webhook_secret", "secret"),
-    }
     document, found = stack.anonymous.get("/openapi.json"), set()
     for name, route in ROUTES.items():
         if route.path.startswith("/v1/"):

@@ -14,6 +14,7 @@ REPORT_SECRET = example_bodies(ROUTES["connect_provider"])["Resend"]["report_sec
 SET_UP = (
     "connect_provider",
     "create_address",
+    "grant_domain",
     "create_template",
     "create_key",
     "create_suppression",

@@ -17,6 +17,8 @@ ANYONE = "anyone"
 RULES = [
     (r"\w+ /(health|openapi\.json|console.*|unsubscribe/.*|reports/.*|)", ANYONE),
     (r"\w+ /v1/(stores|status)", "platform"),
+    (r"(POST|DELETE) sending-domains.*", "platform"),
+    (r"GET sending-domains.*", "admin"),
     (r"GET (/v1/me|)", "send email compose"),
     (r"POST (outgoing-emails|events)", "send"),
     (r"GET (intents|/emails/\{id\})", "send email"),

@@ -97,6 +97,11 @@ def test_every_grant_is_used(stack, monkeypatch):
         post_events(stack, store, webhook["id"])
         lose_work(stack, store)
         read_everything(stack, store)
+        with monkeypatch.context() as short_of_time:
+            short_of_time.setattr("sendonce_functions.events.TIME_TO_FINISH", DAY * 1000)
+            stack.hold_queues()
+            late = {"id": "late", "type": "t", "emails": [{"template": "t", "to": "mo@buyer.example"}]}
+            stack.deliver("EventQueue", [json_of(store, late)])
 
     used = defaultdict(set)
     for call in calls:

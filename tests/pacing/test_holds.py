@@ -16,6 +16,7 @@ BAD_KEYS = [
     {"status": 403, "name": "invalid_api_key"},
     {"status": 403, "name": "restricted_api_key"},
     {"status": 400, "message": "API key is invalid"},
+    {"status": 400, "body": "API key is invalid"},
     {"status": 404},
     {"status": 405},
 ]
@@ -290,7 +291,12 @@ def test_webhooks_hear_once_of_a_hold_and_once_of_its_end(stack, store, dies):
     stack.resend.configure(unverified_domains=[])
     stack.advance(20 * MINUTE)
 
-    data = {"store_id": store.id, "reason": "sender_refused", "sender": "hello@fern.example"}
+    data = {
+        "store_id": store.id,
+        "account": "first",
+        "reason": "sender_refused",
+        "sender": "hello@fern.example",
+    }
     assert [(call.path, call.json()["type"], call.json()["data"]) for call in stack.receiver.calls] == [
         ("/hook", "sendonce.account_held", data),
         ("/hook", "sendonce.account_resumed", data),

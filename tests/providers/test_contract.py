@@ -11,6 +11,7 @@ from sendonce.local.clock import MovableClock
 from sendonce.local.simulators.provider import Provider as Simulator
 from sendonce.local.simulators.reports import report
 from sendonce.local.simulators.serving import ServedProvider
+from sendonce_core.net.guard import AddressGuard
 from sendonce_core.net.transport import HttpTransport
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.providers.base import Connection, Provider, Submission
@@ -56,8 +57,12 @@ def account(request):
     with closing(ServedProvider(Simulator(request.param), clock)) as simulator:
         settings = SimpleNamespace(**{f"{request.param}_url": simulator.url})
         adapter = PROVIDERS[request.param]
-        credentials = {credential.name: API_KEY for credential in adapter.credentials}
-        yield Account(adapter, Connection(settings, HttpTransport(), credentials), simulator)
+        credentials = {credential.name: API_KEY for credential in adapter.traits.credentials}
+        yield Account(
+            adapter,
+            Connection(settings, HttpTransport(), AddressGuard(allow_loopback=True), None, credentials),
+            simulator,
+        )
     clock.close(0)
 
 
@@ -84,7 +89,7 @@ def test_a_repeat_has_the_same_bytes_and_makes_no_second_email_where_a_key_is_ho
 
     first, second = account.simulator.calls
     assert first.body == second.body
-    assert len(account.simulator.inbox) == (1 if account.adapter.key_lifetime else 2)
+    assert len(account.simulator.inbox) == (1 if account.adapter.traits.key_lifetime else 2)
 
 
 @pytest.mark.parametrize("fault", [{"type": "drop"}, {"type": "garbage"}, {"status": 500}, {"status": 408}])
@@ -140,4 +145,6 @@ def test_a_report_is_read_only_with_its_secret_and_only_where_the_provider_sends
 
     assert read("whsec_" + base64.b64encode(b"some other secret, as long").decode()) is None
     told = [(r.tag, r.provider_email_id, r.evidence, r.suppresses) for r in read(REPORT_SECRET) or ()]
-    assert told == [(SUBMISSION.tag, email.id, "bounced", "hard_bounce")] * account.adapter.sends_reports
+    assert told == [(SUBMISSION.tag, email.id, "bounced", "hard_bounce")] * bool(
+        account.adapter.traits.report_secret
+    )

@@ -6,6 +6,7 @@ import pytest
 
 from sendonce_core.rules.checks import End, Go, Wait, check_email
 from sendonce_core.rules.durations import HOUR
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.records.outgoing import AccountUsed, Attempt, Email, EmailType, Outcome
 from sendonce_core.rules.records.stores import Address, Pause, ProviderAccount, Store
 
@@ -29,6 +30,11 @@ VERDICTS = [
 ]
 
 
+def check(email, store, suppressed, now):
+    links = Links(store)
+    return check_email(email, links, links.get("first"), suppressed, now)
+
+
 def checked(type, late, exhausted, old, closing, no_plan, paused, archived, suppressed):
     attempt = Attempt(at=NOW - 23 * HOUR + (0 if old else 1), outcome=Outcome.FAILED)
     email = EMAIL.but(
@@ -40,7 +46,7 @@ def checked(type, late, exhausted, old, closing, no_plan, paused, archived, supp
         pause=Pause(reason="", at=NOW) if paused else None,
         addresses=(ADDRESS.but(archived=archived),),
     )
-    return check_email(email, store, EMAIL.to if suppressed else (), NOW)
+    return check(email, store, EMAIL.to if suppressed else (), NOW)
 
 
 def test_the_first_check_that_fails_decides():
@@ -59,7 +65,7 @@ def test_the_platforms_mail_has_only_the_first_two_checks(type):
 @pytest.mark.parametrize("type", [EmailType.DIRECT_EMAIL, EmailType.TEAM_INVITE])
 @pytest.mark.parametrize("lacking", [{"provider": None}, {"addresses": ()}])
 def test_all_mail_needs_a_provider_and_its_address(type, lacking):
-    assert check_email(EMAIL.but(type=type), STORE.but(**lacking), (), NOW) == End("sender_cannot_send")
+    assert check(EMAIL.but(type=type), STORE.but(**lacking), (), NOW) == End("sender_cannot_send")
 
 
 @pytest.mark.parametrize(
@@ -80,4 +86,4 @@ def test_after_doubt_only_the_same_request_may_go(route, suppressed, verdict):
         reason="timeout",
         account_used=AccountUsed(provider="resend", key_fingerprint="f").but(**route),
     )
-    assert check_email(email, STORE, suppressed, NOW) == verdict
+    assert check(email, STORE, suppressed, NOW) == verdict

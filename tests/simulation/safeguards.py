@@ -9,13 +9,13 @@ from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
 from sendonce_core.emails import account
 from sendonce_core.emails import send as send_email
-from sendonce_core.pacing import answers, backlog, holds
+from sendonce_core.pacing import answers, backlog, failover, holds
 from sendonce_core.providers import resend_errors, resend_style
 from sendonce_core.rules import follow_ups, ids, transitions
 from sendonce_core.rules.durations import HOUR
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.records.outgoing import RETRY_WINDOW, Email, Outcome
 from sendonce_core.rules.records.pacing import Dispatcher
-from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.uniqueness import Intent
 from sendonce_core.rules.transitions import About, Answer
 from sendonce_core.webhooks import send as send_post
@@ -64,10 +64,10 @@ def _check_unhalted(*facts, halted):
     return _check_email(*facts)
 
 
-def _check_with_any_key(email, store, suppressed, now, halted):
-    if email.account_used and store.provider:
-        email = email.but(account_used=email.account_used.but(key_fingerprint=store.provider.key_fingerprint))
-    return _check_email(email, store, suppressed, now, halted=halted)
+def _check_with_any_key(email, links, link, suppressed, now, halted):
+    if email.account_used and link:
+        email = email.but(account_used=email.account_used.but(key_fingerprint=link.account.key_fingerprint))
+    return _check_email(email, links, link, suppressed, now, halted=halted)
 
 
 def _no_follow_ups(before, after, webhooks, now):
@@ -125,7 +125,7 @@ def _uses_a_try(when):
             return transitions.record_answer(email, token, answer, now)
         return transitions.record_provider_answer(email, token, answer, is_held, now)
 
-    return patch.object(send_email, "record_provider_answer", record)
+    return patch.object(failover, "record_provider_answer", record)
 
 
 @contextmanager
@@ -222,7 +222,7 @@ SAFEGUARDS = {
         _unreached_uses_a_try(patch.object(Email, "retry_until", property(_window_from_any_call))),
     ),
     "the hour to undo": Safeguard(
-        "P7", "provider_disconnected_by_a_slip", patch.object(Store, "undo_until", 0)
+        "P7", "provider_disconnected_by_a_slip", patch.object(Links, "undo_until", 0)
     ),
     "a probe every 15 minutes": Safeguard(
         "delay", "quota_used_up", patch.object(answers, "probe_wait", lambda _: HOUR)

@@ -12,6 +12,7 @@ from sendonce_functions.api import (
     addresses,
     broadcasts,
     console,
+    domains,
     emails,
     events,
     keys,
@@ -30,7 +31,7 @@ from sendonce_functions.http import DEFAULT_HEADERS, as_rejection
 
 RESOURCES = [
     *(module.router for module in (addresses, broadcasts, console, emails, events, keys, provider, resend)),
-    *(module.router for module in (service, stores, suppressions, templates, unsubscribe, webhooks)),
+    *(module.router for module in (service, stores, suppressions, templates, unsubscribe, webhooks, domains)),
 ]
 app = Resolver(RESOURCES, middlewares=[admit, validate, encode])
 

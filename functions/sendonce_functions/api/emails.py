@@ -10,11 +10,10 @@ from sendonce_core.emails import history
 from sendonce_core.emails.compose import Send
 from sendonce_core.emails.enqueue import queue_email
 from sendonce_core.listing import get_record
-from sendonce_core.pacing.holds import waiting_for
 from sendonce_core.presentation import choices, views, wire
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
-from sendonce_core.rules.records.pacing import Pace
-from sendonce_core.rules.rows import blank
+from sendonce_core.rules.rows import Found
 from sendonce_core.rules.states import Status
 from sendonce_core.rules.transitions import as_queued
 from sendonce_functions.api.calls import ALSO_200, Call, IdempotencyKey, Paging, needs
@@ -38,6 +37,7 @@ class SendInput(MailInput, Purpose):
     sending_address_id: Id | None = None
     send_at: Time | None = None
     send_before: Time | None = None
+    if_unsure: choices.IfUnsure | None = None
 
     examples = {
         "A receipt, once for its order": {
@@ -88,6 +88,7 @@ class SendInput(MailInput, Purpose):
             sending_address_id=self.sending_address_id,
             send_at=self.send_at,
             send_before=self.send_before,
+            send_again=self.if_unsure == "send_again",
         )
 
 
@@ -102,8 +103,8 @@ def queued(call: Call, send: Send, idempotency_key: str | None) -> Queued:
     holder = answer.holder
     if answer.is_own and isinstance(holder, Email):
         email = as_queued(holder)
-        waits_for = waiting_for(email, call.store, blank(Pace.key_for(email.store_id)), email.created_at)
-        return {**views.email(email, waits_for), "content_differs": False}, 202
+        shown = history.shown_email(email, Links(call.store), Found([]), email.created_at)
+        return {**shown, "content_differs": False}, 202
     if not isinstance(holder, Email):
         status = views.kept_status(holder)
         return {"id": holder.email_id, "status": status, "content_differs": answer.content_differs}, 200

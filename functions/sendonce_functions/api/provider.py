@@ -1,34 +1,55 @@
-"""A store's email provider."""
+"""A store's email provider, and its backup."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, create_model, field_validator
 
-from sendonce_core.presentation import wire
+from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
+from sendonce_core.rules.records.stores import Role
 from sendonce_core.stores import accounts
+from sendonce_core.stores.credentials import read_field
 from sendonce_functions.api.calls import Call, deleted, needs
 from sendonce_functions.api.resolver import Resource
-from sendonce_functions.inputs.fields import Id, SigningSecret
-from sendonce_functions.inputs.parsing import Input, shaped
+from sendonce_functions.inputs.fields import Id
+from sendonce_functions.inputs.parsing import Input
 
 router = Resource()
-if TYPE_CHECKING:
-    ProviderType = str
-    ProviderKey = str
-else:
-    ProviderType = Literal[*PROVIDERS]
-    # Every provider takes this one credential.
-    [_key] = {credential for provider in PROVIDERS.values() for credential in provider.credentials}
-    ProviderKey = Annotated[str, shaped(_key.pattern, _key.in_words, strip_whitespace=True)]
 Rate = Annotated[float, Field(ge=0.01, le=1000, description="The account's limit, in requests a second")]
+_CREDENTIALS = {each.name: each for provider in PROVIDERS.values() for each in provider.traits.credentials}
 
 
-class NewProvider(Input):
+class _Account(Input):
+    type: choices.AccountType
+    report_secret: str | None = None
+
+    @field_validator("report_secret", *_CREDENTIALS, check_fields=False)
+    @classmethod
+    def _suits_the_type(cls, value: object, info: ValidationInfo) -> object:
+        """So that one refusal names every field that is wrong. A change that names no type is judged later."""
+        if value is not None and info.data.get("type"):
+            read_field(info.data["type"], info.field_name or "", value)
+        return value
+
+
+def _described(name: str) -> Any:
+    types = [
+        type
+        for type, provider in PROVIDERS.items()
+        if any(each.name == name for each in provider.traits.credentials)
+    ]
+    kind = int | str if _CREDENTIALS[name].is_number else str
+    return kind | None, Field(None, description=f"For {', '.join(types)}")
+
+
+if TYPE_CHECKING:
+    Account = _Account
+else:
+    Account = create_model("Account", __base__=_Account, **{name: _described(name) for name in _CREDENTIALS})
+
+
+class NewProvider(Account):
     id: Id | None = None
-    type: ProviderType
-    api_key: ProviderKey
-    report_secret: SigningSecret | None = None
     rate_per_second: Rate | None = None
 
     examples = {
@@ -42,45 +63,56 @@ class NewProvider(Input):
     }
 
 
-class ProviderChanges(Input):
-    type: ProviderType = ""
-    api_key: ProviderKey = ""
-    report_secret: SigningSecret | None = None
+class ProviderChanges(Account):
+    # The defaults are never used: only the fields that a request names are changed.
+    type: choices.AccountType = ""  # type: ignore[assignment]
     rate_per_second: Rate = 0
 
     examples = {"A new key and rate": {"api_key": "re_another", "rate_per_second": 50}}
 
 
-@router.post("email-provider", security=needs("admin"), status_code=201)
-def connect_provider(call: Call, body: NewProvider) -> wire.EmailProvider:
-    """Connect a provider account, in place of any other. One of the same type keeps its rate and report secret."""
-    store = accounts.connect(
-        call.rt, call.store, body.id, body.type, body.api_key, body.report_secret, body.rate_per_second
-    )
-    return accounts.shown(call.rt, store, call.base_url)
+def _add_routes(path: str, role: Role, name: str) -> None:
+    """The backup has the same routes and bodies as the first account."""
+
+    def connect(call: Call, body: NewProvider) -> wire.EmailProvider:
+        """Connect the {name}, in place of any other. One of the same type keeps its rate and report secret."""
+        store = accounts.connect(call.rt, call.key, call.store, role, body.given())
+        return accounts.shown(call.rt, store, role, call.base_url)
+
+    def get(call: Call) -> wire.EmailProvider:
+        """Get the {name} and its problems. Its secrets are never read back."""
+        return accounts.shown(call.rt, call.store, role, call.base_url)
+
+    def update(call: Call, body: ProviderChanges) -> wire.EmailProvider:
+        """Change the {name}. New credentials are tried at once on held mail."""
+        store = accounts.update(call.rt, call.key, call.store, role, body.given())
+        return accounts.shown(call.rt, store, role, call.base_url)
+
+    def check(call: Call) -> wire.ProviderCheck:
+        """Ask the {name} without sending an email, and have held mail tried now."""
+        return accounts.check(call.rt, call.store, role)
+
+    def disconnect(call: Call) -> wire.Deleted:
+        """Disconnect the {name}. With no account left new mail ends unsent, and parked single mail waits an hour."""
+        account = accounts.connected(call.store, role)
+        accounts.disconnect(call.rt, call.store, role)
+        return deleted(account.id)
+
+    routes: list[tuple[Any, Any]] = [
+        (connect, router.post(path, security=needs("admin"), status_code=201)),
+        (get, router.get(path, security=needs("admin"))),
+        (update, router.patch(path, security=needs("admin"))),
+        (check, router.post(f"{path}/check", security=needs("admin"))),
+        (disconnect, router.delete(path, security=needs("admin"))),
+    ]
+    for function, route in routes:
+        # The OpenAPI document takes an operation's id and words from these.
+        function.__name__, function.__doc__ = (
+            f"{function.__name__}_{name}",
+            function.__doc__.format(name=name),
+        )
+        route(function)
 
 
-@router.get("email-provider", security=needs("admin"))
-def get_provider(call: Call) -> wire.EmailProvider:
-    """Get the provider and its problems. Its key and secret are never read back."""
-    return accounts.shown(call.rt, call.store, call.base_url)
-
-
-@router.patch("email-provider", security=needs("admin"))
-def update_provider(call: Call, body: ProviderChanges) -> wire.EmailProvider:
-    """Change the provider. A new `api_key` is tried at once on held mail."""
-    return accounts.shown(call.rt, accounts.update(call.rt, call.store, body.given()), call.base_url)
-
-
-@router.post("email-provider/check", security=needs("admin"))
-def check_provider(call: Call) -> wire.ProviderCheck:
-    """Ask the provider without sending an email, and have held mail tried now."""
-    return accounts.check(call.rt, call.store)
-
-
-@router.delete("email-provider", security=needs("admin"))
-def disconnect_provider(call: Call) -> wire.Deleted:
-    """Disconnect the provider. New mail then ends unsent, and single mail that is parked waits an hour."""
-    account = accounts.connected(call.store)
-    accounts.disconnect(call.rt, call.store)
-    return deleted(account.id)
+_add_routes("email-provider", "first", "provider")
+_add_routes("email-provider/backup", "backup", "backup")

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from sendonce_core.emails.compose import Send
 from sendonce_core.events.accept import EventEmail, EventRequest
+from sendonce_core.presentation import choices
 from sendonce_core.rules.records.outgoing import EmailType
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import OWN_EVENTS, Webhooks
@@ -37,6 +38,7 @@ class EventEmailInput(Input):
     to: Annotated[SomeMailboxes, Field(description="Each address of a list gets an email of its own")]
     language: Language | None = None
     sending_address_id: Id | None = None
+    if_unsure: choices.IfUnsure | None = None
 
 
 class EventInput(Input):
@@ -77,6 +79,8 @@ class EventInput(Input):
     def request(self, store: Store, webhooks: Webhooks, body: bytes, now: int) -> EventRequest:
         """`body` is the JSON that this was read from."""
         data = bytes(msgspec.json.decode(body, type=_RawData).data)
+        # PHP writes an empty object as a list, and Go as null.
+        data = data if data.startswith(b"{") else b"{}"
         check_data_size("data", len(data))
         asked = [
             EventEmail(
@@ -88,6 +92,7 @@ class EventInput(Input):
                     language=email.language,
                     data=self.data,
                     sending_address_id=email.sending_address_id,
+                    send_again=email.if_unsure == "send_again",
                     order_id=self.order_id,
                     event_id=self.id,
                 ),

@@ -30,6 +30,7 @@ class Runtime:
     wakeups: Wakeups
     vault: Vault
     bucket: Bucket
+    aws: Clients
     guard: AddressGuard
     provider_http: Transport
     endpoint_http: Transport
@@ -54,6 +55,7 @@ def connect(
         wakeups=Wakeups(clients, settings, clock),
         vault=Vault(clients, settings.kms_key),
         bucket=Bucket(clients, settings.bucket),
+        aws=clients,
         guard=guard,
         provider_http=provider_http or HttpTransport(),
         endpoint_http=endpoint_http or HttpTransport(judge=guard.judge),

@@ -8,7 +8,17 @@ from sendonce.client.connection import Connection
 from sendonce.client.lists import Broadcasts, Suppressions
 from sendonce.client.outgoing import Emails, Events, Intents, Posts
 from sendonce.client.resource import segment
-from sendonce.client.stores import Addresses, Keys, Provider, Sending, Stores, Templates, Webhooks
+from sendonce.client.stores import (
+    Addresses,
+    Backup,
+    Keys,
+    Provider,
+    Sending,
+    SendingDomains,
+    Stores,
+    Templates,
+    Webhooks,
+)
 from sendonce_core.presentation import wire
 
 
@@ -50,6 +60,8 @@ class Sendonce:
         self.templates = Templates(*in_store)
         self.addresses = Addresses(*in_store)
         self.provider = Provider(*in_store)
+        self.backup = Backup(*in_store)
+        self.domains = SendingDomains(*in_store)
         self.sending = Sending(*in_store)
         self.webhooks = Webhooks(*in_store)
         self.keys = Keys(*in_store)

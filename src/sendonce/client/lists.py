@@ -78,9 +78,11 @@ class Broadcasts(Listable[wire.Broadcast], Deletable):
 class Suppressions(Readable[wire.Suppression], Deletable):
     name = "email-suppressions"
 
-    def create(self, email: str, type: choices.SuppressionType = "block") -> wire.Suppression:
+    def create(
+        self, email: str, type: choices.SuppressionType = "block", *, id: str | None = None
+    ) -> wire.Suppression:
         """An address has one of each type, however often this is called."""
-        return cast(wire.Suppression, self._call("POST", body={"email": email, "type": type}))
+        return cast(wire.Suppression, self._call("POST", body={"id": id, "email": email, "type": type}))
 
     def import_csv(
         self, file: File, type: choices.SuppressionType | None = None, *, progress: Progress | None = None

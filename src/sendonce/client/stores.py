@@ -28,8 +28,8 @@ class Sending(Resource):
         """Make the store's email wait. Webhook posts go on."""
         return cast(wire.Store, self._call("POST", "pause", body={"reason": reason}))
 
-    def allow(self) -> wire.Store:
-        return cast(wire.Store, self._call("POST", "allow"))
+    def allow(self, reason: str = "") -> wire.Store:
+        return cast(wire.Store, self._call("POST", "allow", body={"reason": reason}))
 
 
 class Keys(Listable[wire.ApiKey], Deletable):
@@ -55,15 +55,15 @@ class Provider(Resource):
 
     def connect(
         self,
-        type: choices.ProviderType,
-        api_key: str,
+        type: choices.AccountType,
+        api_key: str | None = None,
         *,
-        report_secret: str | None = None,
+        id: str | None = None,
         rate_per_second: float | None = None,
+        **options: Unpack[types.ProviderOptions],
     ) -> wire.EmailProvider:
         """Connect an account, in place of any other. One of the same type keeps its rate and report secret."""
-        account = {"type": type, "api_key": api_key}
-        options = {"report_secret": report_secret, "rate_per_second": rate_per_second}
+        account = {"id": id, "type": type, "api_key": api_key, "rate_per_second": rate_per_second}
         return cast(wire.EmailProvider, self._call("POST", body={**account, **options}))
 
     def get(self) -> wire.EmailProvider:
@@ -79,6 +79,20 @@ class Provider(Resource):
     def disconnect(self) -> None:
         """New mail then ends unsent. Single mail that is parked waits an hour for a provider to be connected."""
         self._delete()
+
+
+class Backup(Provider):
+    """A second account, which takes single mail while the first is held."""
+
+    name = "email-provider/backup"
+
+
+class SendingDomains(Listable[wire.SendingDomain], Deletable):
+    name = "sending-domains"
+
+    def create(self, name: str, *, id: str | None = None) -> wire.SendingDomain:
+        """With a platform key: let the store send from a domain, or one address, through the platform's account."""
+        return cast(wire.SendingDomain, self._create({"id": id, "name": name}))
 
 
 class Addresses(Listable[wire.EmailAddress], Deletable):
@@ -174,9 +188,11 @@ class Webhooks(Listable[wire.Webhook], Deletable):
     def update(self, id: str, **changes: Unpack[types.WebhookChanges]) -> wire.Webhook:
         return cast(wire.Webhook, self._call("PATCH", id, body=changes))
 
-    def rotate_secret(self, id: str) -> wire.Webhook:
+    def rotate_secret(self, id: str, *, secret: str | None = None) -> wire.Webhook:
         """The old secret signs too for 24 hours."""
-        return cast(wire.Webhook, self._call("POST", id, "rotate-secret", body={"secret": _new_secret()}))
+        return cast(
+            wire.Webhook, self._call("POST", id, "rotate-secret", body={"secret": secret or _new_secret()})
+        )
 
     def test(self, id: str) -> wire.OutgoingWebhook:
         """Post a `webhook.test` event. Each call makes a post, so one with no answer is not repeated."""

@@ -55,6 +55,7 @@ class Email(TypedDict, total=False):
     support_message_id: Reference | None
     send_at: Time | None
     send_before: Time | None
+    if_unsure: choices.IfUnsure | None
     headers: Mapping[str, str] | None
     tags: Sequence[Tag] | None
     attachments: Sequence[Attachment] | None
@@ -82,6 +83,7 @@ class EventEmail(TypedDict, total=False):
     to: Required[Addresses]
     language: str | None
     sending_address_id: str | None
+    if_unsure: choices.IfUnsure | None
 
 
 class Event(TypedDict, total=False):
@@ -111,10 +113,15 @@ class KeyChanges(TypedDict, total=False):
     permissions: Sequence[choices.Permission]
 
 
-class ProviderChanges(TypedDict, total=False):
-    type: choices.ProviderType
-    api_key: str
+class ProviderOptions(TypedDict, total=False):
+    """Each provider's page says which of these it takes."""
+
     report_secret: str | None
+
+
+class ProviderChanges(ProviderOptions, total=False):
+    type: choices.AccountType
+    api_key: str | None
     rate_per_second: float
 
 

@@ -24,6 +24,7 @@ from sendonce.local.simulators.serving import Served, ServedProvider
 from sendonce.local.state import Shelf, StateFile
 from sendonce.local.template import find_template
 from sendonce.local.ticker import Ticker
+from sendonce_core.rules.records.stores import PLATFORM
 from sendonce_core.rules.records.sweeping import OVERDUE_AFTER
 from sendonce_core.runtime import connect
 from sendonce_core.settings import Settings
@@ -199,11 +200,12 @@ class Stack:
     def _post_report(self, report: Report) -> int | None:
         if report.origin is None or report.origin[0] != self.runtime.settings.deployment_id:
             return None
-        store_id = report.origin[1]
-        if (secret := report_secret(self.runtime, store_id)) is None:
-            return None
-        headers = report.headers(secret, self.clock.now())
-        return self.gateway(Request("POST", f"/reports/{store_id}", "", headers, report.body)).status
+        # A store that has no secret of its own may have sent through the platform's account.
+        for store_id in (report.origin[1], PLATFORM):
+            if secret := report_secret(self.runtime, store_id):
+                headers = report.headers(secret, self.clock.now())
+                return self.gateway(Request("POST", f"/reports/{store_id}", "", headers, report.body)).status
+        return None
 
 
 def _is_http(url: str) -> bool:

@@ -10,6 +10,7 @@ import time_machine
 from sendonce_core.aws import layout
 from sendonce_core.aws.item import Item
 from sendonce_core.rules.errors import SendonceError
+from sendonce_core.rules.records.pacing import Turns
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.sweeping import Minute
 from tests.broadcasts.steps import started
@@ -63,7 +64,8 @@ def includes(now, then):
 def test_every_kind_of_row_has_a_sample():
     sampled = {layout.key_of(row.item).type for sample in SAMPLES.values() for row in sample.rows}
     # A minute is only ever named by a wake-up.
-    assert sampled == set(layout.KINDS.values()) - {Minute}
+    # The turns are written anew by every tick, so no release depends on another's.
+    assert sampled == set(layout.KINDS.values()) - {Minute, Turns}
 
 
 def test_every_kind_of_sealed_content_has_a_sample(stack):

@@ -39,16 +39,25 @@ class Channel(Protocol[Record]):
 
     def needs(self, record: Record) -> Iterable[Key[Row]]: ...
 
+    def needs_next(self, record: Record, facts: Found) -> Iterable[Key[Row]]:
+        """Rows that only those first facts show to be needed."""
+
+    def group(self, record: Record, facts: Found) -> str:
+        """Records that share what limits them, and so are admitted together."""
+
     def check(self, record: Record, facts: Found, now: int) -> Verdict: ...
 
     def admit(self, records: Sequence[Record], facts: Found) -> list[int | None]:
-        """For records of one store: the time at which each may be tried, or None to defer it."""
+        """For records of one group: the time at which each may be tried, or None to defer it."""
 
     def defer(self, records: Sequence[Record], facts: Found) -> None:
-        """See to it that these records of one store are woken again."""
+        """See to it that these records of one group are woken again."""
 
-    def prepare(self, record: Record, go: Go, facts: Found) -> tuple[Record, Callable[[], Answer]]:
-        """The record with what the claim must note, and the call."""
+    def requeue(self, record: Record, facts: Found) -> None:
+        """The same for one whose try was put back."""
+
+    def prepare(self, record: Record, go: Go, facts: Found) -> tuple[Record, Callable[[], Answer]] | End:
+        """The record with what the claim must note, and the call. Or an ending that only its content shows."""
 
     def answered(self, record: Record, token: str, answer: Answer, facts: Found, now: int) -> Record:
         """The record once it has the answer to the try that was claimed with `token`."""
@@ -84,15 +93,18 @@ class Runner(Generic[Record]):
         """Gives the keys whose wake-ups must come again, because of a failure of our own."""
         found = self.rt.table.get_many(keys)
         now = self.rt.clock.now()
-        stores: dict[str, list[Record]] = defaultdict(list)
+        ready: list[Record] = []
         for key in dict.fromkeys(keys):
             record = found.get(key)
             if record and self._needs_work(record, now):
-                stores[record.store_id].append(transitions.judge_lease(record, now))
+                ready.append(transitions.judge_lease(record, now))
         # Those that came too soon go back now, and do not wait for another store's slow call.
         self._send_wakeups()
-        facts = self._facts([record for records in stores.values() for record in records])
-        self._together([(records, partial(self._run_store, records, facts)) for records in stores.values()])
+        facts = self._facts(ready)
+        groups: dict[str, list[Record]] = defaultdict(list)
+        for record in ready:
+            groups[self.channel.group(record, facts)].append(record)
+        self._together([(records, partial(self._run_group, records, facts)) for records in groups.values()])
         self._send_wakeups()
         return self._failed
 
@@ -110,7 +122,7 @@ class Runner(Generic[Record]):
         return now >= ready_at
 
     def _facts(self, records: Sequence[Record]) -> Found:
-        return self.rt.table.get_many(
+        facts = self.rt.table.get_many(
             key
             for record in records
             for key in (
@@ -119,8 +131,11 @@ class Runner(Generic[Record]):
                 *self.channel.needs(record),
             )
         )
+        return facts | self.rt.table.get_many(
+            key for record in records for key in self.channel.needs_next(record, facts)
+        )
 
-    def _run_store(self, records: list[Record], facts: Found) -> None:
+    def _run_group(self, records: list[Record], facts: Found) -> None:
         now = self.rt.clock.now()
         steps: list[tuple[list[Record], Callable[[], None]]] = []
         going: list[Record] = []
@@ -169,12 +184,13 @@ class Runner(Generic[Record]):
             clock.sleep_until(slot - CLAIM_LEAD)
             facts = self._facts([record])
         verdict = self.channel.check(record, facts, max(slot, clock.now()))
-        if isinstance(verdict, End):
-            self._end(record, verdict, facts)
-        elif isinstance(verdict, Wait):
+        step = self.channel.prepare(record, verdict, facts) if isinstance(verdict, Go) else verdict
+        if isinstance(step, End):
+            self._end(record, step, facts)
+        elif isinstance(step, Wait):
             self.channel.defer([record], facts)
         else:
-            noted, call = self.channel.prepare(record, verdict, facts)
+            noted, call = step
             if claim := self._claim(noted):
                 self._record(claim, self._call(claim, call, slot), facts)
 
@@ -202,7 +218,7 @@ class Runner(Generic[Record]):
 
         recorded = self._write(claim.record, answered)
         if answer is NOT_CALLED:
-            self._wakeups.append(Wakeup(recorded.key))
+            self.rt.wakeups.wake(recorded.key)
             return
         try:
             self.channel.apply_answer(claim.record, answer, facts)
@@ -230,8 +246,7 @@ class Runner(Generic[Record]):
         elif record.next_at > self.rt.clock.now() + CLOCK_SKEW:
             self._wakeups.append(Wakeup(record.key, transitions.ready_at(record)))
         elif record.status is not Status.SENDING:
-            # It was put back, and has no wait of its own.
-            self.channel.defer([record], facts)
+            self.channel.requeue(record, facts)
 
     def _follow_up(self, record: Record, facts: Found) -> None:
         do_follow_ups(self.rt, record, lambda current: self.channel.follow_up(current, facts))

@@ -18,7 +18,7 @@ from sendonce_core.rules.records.outgoing import (
     SupportSend,
     Upload,
 )
-from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place, Turns
 from sendonce_core.rules.records.stores import ApiKey, ReportsSeen, Store, TemplateText
 from sendonce_core.rules.records.suppressions import Suppression, SuppressionAlias
 from sendonce_core.rules.records.sweeping import LastSweep, Minute
@@ -37,7 +37,17 @@ KINDS: dict[str, type[Row]] = {
     for kind in (
         *(Email, Post, RecipientPointer, SupportSend, Upload, Intent, RequestKey, HandledEvent),
         *(Store, ApiKey, TemplateText, Webhooks, ReportsSeen, Suppression, SuppressionAlias),
-        *(Broadcast, BroadcastContent, BroadcastRecipient, Pace, Dispatcher, Replay, LastSweep, Minute),
+        *(
+            Broadcast,
+            BroadcastContent,
+            BroadcastRecipient,
+            Pace,
+            Dispatcher,
+            Turns,
+            Replay,
+            LastSweep,
+            Minute,
+        ),
     )
 }
 

@@ -66,6 +66,12 @@ class Wakeups:
         spread(self._clock, lambda batch: self._enqueue(*batch), batches)
         spread(self._clock, self._start_wait, sorted(minutes))
 
+    def requeue_event(self, queue_arn: str, store_id: str, body: bytes) -> None:
+        """It goes as a new message. To fail the old one would count towards the dead-letter queue."""
+        # The URLs of an account's queues differ only in the name at their end.
+        url = f"{self._settings.email_queue.rpartition('/')[0]}/{queue_arn.rpartition(':')[2]}"
+        self._clients["sqs"].send_message(QueueUrl=url, MessageBody=body.decode(), MessageGroupId=store_id)
+
     def dead_letters(self) -> dict[str, int]:
         def depth(queue: str) -> int:
             name = "ApproximateNumberOfMessages"

@@ -14,11 +14,13 @@ from sendonce_core.broadcasts.plan import (
     shared_data,
 )
 from sendonce_core.broadcasts.recipients import shard_key
+from sendonce_core.connections import links_of
 from sendonce_core.pacing.slots import interval
 from sendonce_core.presentation import wire
 from sendonce_core.rules.checks import address_can_send, why_store_cannot_send
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.errors import conflict
+from sendonce_core.rules.links import Link
 from sendonce_core.rules.message import Message
 from sendonce_core.rules.records.broadcasts import RECIPIENT_SHARDS, Broadcast, Recipient
 from sendonce_core.rules.records.stores import Store
@@ -60,7 +62,8 @@ def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> w
                     "html": message.html,
                     "text": message.text,
                 }
-    each = max(interval(store.provider), SECOND / PER_SECOND) if store.provider else None
+    link = links_of(rt, store).get("first")
+    each = max(interval(link), SECOND / PER_SECOND) if link else None
     return {
         "dry_run": True,
         "recipients": broadcast.recipients,
@@ -68,12 +71,12 @@ def dry_run(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> w
         "sampled": sampled,
         "sample": sample,
         "render_failures": failures,
-        "problems": _problems(rt, store, broadcast),
+        "problems": _problems(rt, store, link, broadcast),
     }
 
 
-def _problems(rt: Runtime, store: Store, broadcast: Broadcast) -> list[str]:
-    can_send = store.provider and address_can_send(store, broadcast.sending_address_id, exempt=False)
+def _problems(rt: Runtime, store: Store, link: Link | None, broadcast: Broadcast) -> list[str]:
+    can_send = link and address_can_send(store, broadcast.sending_address_id, exempt=False)
     problems = (
         why_store_cannot_send(store),
         "store_paused" if store.pause else None,

@@ -11,6 +11,7 @@ from sendonce_core.broadcasts.plan import (
     template_changed,
 )
 from sendonce_core.broadcasts.recipients import require_no_upload
+from sendonce_core.connections import links_and_paces, links_of
 from sendonce_core.emails.compose import check_send_at, sending_address
 from sendonce_core.emails.idempotency import Idempotency, note_request
 from sendonce_core.listing import indexed_page
@@ -23,7 +24,6 @@ from sendonce_core.rules.durations import MINUTE
 from sendonce_core.rules.errors import conflict, not_found
 from sendonce_core.rules.paging import Page, PageRequest
 from sendonce_core.rules.records.broadcasts import Broadcast
-from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.rows import blank
 from sendonce_core.rules.transitions import LEASE
@@ -128,8 +128,8 @@ def send(rt: Runtime, store: Store, broadcast: Broadcast, send_at: int | None, b
     sent = rt.table.change(broadcast, started)
     if sent.due is not None and sent.rev != broadcast.rev:
         rt.wakeups.wake(sent.key, sent.due)
-    if broadcast.has_started(now):
-        probe_now(rt, store)
+    if broadcast.has_started(now) and (link := links_of(rt, store).get("first")):
+        probe_now(rt, link)
     return sent
 
 
@@ -166,5 +166,8 @@ def delete(rt: Runtime, broadcast: Broadcast) -> None:
 
 
 def held_for(rt: Runtime, store: Store, broadcast: Broadcast) -> choices.HoldReason | None:
-    pace = rt.table.get_or_blank(Pace.key_for(store.store_id))
-    return holds.reason_for(broadcast.sending_address_id, pace, store.provider, rt.clock.now())
+    links, facts = links_and_paces(rt, store)
+    link = links.get("first")
+    if link is None:
+        return None
+    return holds.reason_for(broadcast.sending_address_id, link.pace(facts), link.account, rt.clock.now())

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from sendonce_core.broadcasts.unsubscribe import one_click_headers, unsubscribe_url, with_footer
-from sendonce_core.emails.compose import Draft, filled, sending_address
+from sendonce_core.emails.compose import Draft, filled, require_sendable, sending_address
 from sendonce_core.rules.checks import BROADCAST_HALTED
 from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.message import Mailbox, Message
@@ -51,6 +51,7 @@ def shared_data(rt: Runtime, store: Store, broadcast: Broadcast) -> dict[str, An
 def current_plan(rt: Runtime, store: Store, broadcast: Broadcast, base_url: str) -> Plan:
     template = find_template(store, broadcast.template_id)
     address = sending_address(store, broadcast.sending_address_id)
+    require_sendable(rt, store, Message(sender=address.email, to=()), "sending_address_id")
     return Plan(
         texts=load_texts(rt, store, template),
         fallback_language=template.fallback_language,

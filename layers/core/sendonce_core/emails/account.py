@@ -4,65 +4,81 @@ import msgspec
 
 from sendonce_core.pacing import backlog
 from sendonce_core.pacing.answers import after_answer
-from sendonce_core.pacing.probes import raise_alarm
+from sendonce_core.pacing.pace_rows import change_pace, with_next_job
+from sendonce_core.pacing.probes import check_if_due, raise_alarm
 from sendonce_core.rules import ids
+from sendonce_core.rules.links import Link, Links
 from sendonce_core.rules.records.outgoing import Email
 from sendonce_core.rules.records.pacing import Hold, Notice, Pace
-from sendonce_core.rules.records.stores import ProviderAccount, Store
+from sendonce_core.rules.records.stores import PLATFORM, ProviderAccount, Store
 from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.rows import Found
 from sendonce_core.rules.transitions import Answer
 from sendonce_core.runtime import Runtime
 from sendonce_core.webhooks.create_posts import Event, create_posts
 
 
-def apply_to_account(rt: Runtime, account: ProviderAccount, email: Email, answer: Answer) -> Pace:
-    """`account` is the one that answered. Gives the pace as it now stands."""
-    keys = Store.key_for(email.store_id), Pace.key_for(email.store_id), Webhooks.key_for(email.store_id)
-    facts = rt.table.get_many(keys)
-    store, before, webhooks = facts[keys[0]], facts.or_blank(keys[1]), facts.or_blank(keys[2])
-    if store.provider is None or store.provider.connection != account.connection:
+def apply_to_account(rt: Runtime, link: Link, email: Email, answer: Answer) -> Found:
+    """Gives the rows of the pace as they now stand."""
+    account, stores = link.account, dict.fromkeys([link.store.store_id, link.owner.store_id])
+    facts = rt.table.get_many(
+        [link.account_key, link.own_key, *map(Store.key_for, stores), *map(Webhooks.key_for, stores)]
+    )
+    current = Links.among(facts, email.store_id).get(link.role)
+    if current is None or current.account.connection != account.connection:
         # A late answer to a key that has been replaced says nothing of the new one.
-        return before
+        return Found([])
 
-    def applied(current: Pace) -> Pace:
-        now = rt.clock.now()
-        after = after_answer(current, account, email, answer, now)
-        changes = _changes(_probed(current, account, now), _probed(after, account, now), now)
-        notices = tuple(notice for notice in changes if webhooks.subscribed_to(notice.event_type))
-        # In the same write as the change, so that after a crash the sweep finds them.
-        return after.but(notices=after.notices + notices).scheduled(now) if notices else after
+    def noting(before: Pace, after: Pace) -> Pace:
+        now, webhooks = rt.clock.now(), facts.or_blank(Webhooks.key_for(after.store_id))
+        changes = _changes(_probed(before, account, now), _probed(after, account, now), now)
+        return after.but(
+            notices=(*after.notices, *(n for n in changes if webhooks.subscribed_to(n.event_type)))
+        )
 
-    pace, now = rt.table.change(before, applied), rt.clock.now()
-    was, standing = _probed(before, account, now), _probed(pace, account, now)
+    rows = change_pace(
+        rt, [link], facts, lambda _, pace: after_answer(pace, account, email, answer, rt.clock.now()), noting
+    )
+    now = rt.clock.now()
+    was, standing = _probed(link.pace(facts), account, now), _probed(link.pace(rows), account, now)
     for sender, hold in standing.items():
         if now < hold.until and hold != was.get(sender):
-            raise_alarm(rt, store, hold)
+            raise_alarm(rt, link, hold)
     if any(sender not in standing or standing[sender].until < hold.until for sender, hold in was.items()):
-        backlog.wake_dispatcher(rt, store.store_id)
-    if pace.notices != before.notices:
-        rt.wakeups.wake(pace.key)
-    return pace
+        backlog.wake_dispatchers(rt, email.store_id)
+        if link.is_lent and None in was and None not in standing:
+            backlog.wake_dispatchers(rt, PLATFORM)
+    return rows
 
 
-def post_notices(rt: Runtime, pace: Pace) -> None:
+def tend(rt: Runtime, pace: Pace) -> None:
+    """A pace's job: post its notices, and check its provider if that is down."""
     keys = Store.key_for(pace.store_id), Webhooks.key_for(pace.store_id)
     facts = rt.table.get_many(keys)
-    store = facts[keys[0]]
-    for notice in pace.notices:
+    store, posted = facts[keys[0]], pace.notices
+    for notice in posted:
         data = {
             "store_id": store.store_id,
+            "account": pace.id or "first",
             "reason": notice.reason,
             "sender": sender_name(store, notice.sender),
         }
         event = Event(notice.id, notice.event_type, notice.at, msgspec.json.encode(data))
         posts = create_posts(rt, store, facts.or_blank(keys[1]).subscribed_to(event.type), event)
         rt.wakeups.send(post.wakeup for post in posts if post.is_new)
+    # Only its owner checks an account, so a store that borrows has no link here.
+    link = Links(store).get("backup" if pace.id else "first")
+    checked = check_if_due(rt, link, pace) if link else pace
 
-    def posted(current: Pace) -> Pace:
-        left = tuple(notice for notice in current.notices if notice not in pace.notices)
-        return current.but(notices=left, due=current.due if left else None)
+    def tended(current: Pace) -> Pace:
+        now = rt.clock.now()
+        current = current.but(notices=tuple(notice for notice in current.notices if notice not in posted))
+        is_connected = link and current.hold and current.hold.connection == link.account.connection
+        return with_next_job(current, now) if is_connected or current.notices else current.but(due=None)
 
-    rt.table.change(pace, posted)
+    after = rt.table.change(checked, tended)
+    if after.due is not None and after.rev != checked.rev:
+        rt.wakeups.wake(after.key, after.due)
 
 
 def sender_name(store: Store, sender: str | None) -> str | None:

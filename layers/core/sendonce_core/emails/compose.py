@@ -7,10 +7,13 @@ import msgspec
 
 from sendonce_core.attempts import contents
 from sendonce_core.attempts.alarms import count_ending
+from sendonce_core.connections import links_of
 from sendonce_core.emails.lookup_rows import pointers, support_key
+from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import follow_ups, transitions
 from sendonce_core.rules.durations import DAY
 from sendonce_core.rules.errors import invalid
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.message import Attachment, Mailbox, Message, Tag, without_reserved
 from sendonce_core.rules.records.outgoing import (
     MAX_RECIPIENTS,
@@ -58,6 +61,7 @@ class Send:
     event_id: str | None = None
     send_at: int | None = None
     send_before: int | None = None
+    send_again: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +113,7 @@ def compose(rt: Runtime, store: Store, send: Send, rendered: Rendered | NotRende
         support_message_id=send.support_message_id,
         event_id=send.event_id,
         intent=send.intent,
+        send_again=send.send_again,
     )
     message = Message(
         sender=str(sender),
@@ -123,6 +128,7 @@ def compose(rt: Runtime, store: Store, send: Send, rendered: Rendered | NotRende
         tags=send.tags,
         attachments=send.attachments,
     )
+    require_sendable(rt, store, message, "sending_address_id" if send.sender is None else "from")
     if send.template is not None:
         template = find_template(store, send.template)
         email = email.but(template_id=template.id, template_key=template.key)
@@ -131,6 +137,21 @@ def compose(rt: Runtime, store: Store, send: Send, rendered: Rendered | NotRende
     if send.intent:
         email = email.but(fingerprint=_fingerprint(rt, store, email, message))
     return Draft(email, rendered if isinstance(rendered, NotRendered) else msgspec.json.encode(message))
+
+
+def require_sendable(rt: Runtime, store: Store, message: Message, sender_field: str) -> None:
+    """Refuse by name what the store's first account could never send."""
+    borrows = store.provider is not None and store.provider.type == PLATFORM
+    if borrows and not store.is_granted(message.sender_address):
+        raise invalid(
+            sender_field,
+            "the platform has not granted this store that address or its domain; see sending-domains",
+        )
+    # Every provider takes a plain email, so for most sends the platform's account need not be read.
+    is_plain = not (message.attachments or message.headers or message.tags)
+    link = (Links(store) if is_plain or not borrows else links_of(rt, store)).get("first")
+    if link and (unsupported := PROVIDERS[link.account.type].unsupported(message)):
+        raise invalid(*unsupported)
 
 
 def filled(message: Message, rendered: Rendered | NotRendered) -> Message:

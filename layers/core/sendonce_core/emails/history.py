@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 from sendonce_core.aws import layout
 from sendonce_core.aws.layout import Partition
+from sendonce_core.connections import links_and_paces
 from sendonce_core.emails.intents import read_intent
 from sendonce_core.emails.lookup_rows import support_key
 from sendonce_core.listing import indexed_page
+from sendonce_core.pacing.failover import link_for
 from sendonce_core.pacing.holds import waiting_for
 from sendonce_core.presentation import views, wire
 from sendonce_core.rules.errors import not_found
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.paging import NEWEST, OLDEST, Page, PageRequest, page_of
 from sendonce_core.rules.records.outgoing import Email, EmailType, IntentName
-from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.uniqueness import intent_key
 from sendonce_core.rules.reports import strongest
-from sendonce_core.rules.rows import age, blank
+from sendonce_core.rules.rows import Found, age
 from sendonce_core.rules.states import TROUBLE, Status
 from sendonce_core.runtime import Runtime
 
@@ -79,9 +81,14 @@ def list_emails(
 
 
 def shown_emails(rt: Runtime, store: Store, emails: Sequence[Email]) -> list[wire.OutgoingEmail]:
-    key, now = Pace.key_for(store.store_id), rt.clock.now()
-    pace = rt.table.get_or_blank(key) if any(email.is_open for email in emails) else blank(key)
-    return [views.email(email, waiting_for(email, store, pace, now)) for email in emails]
+    links, facts = (
+        links_and_paces(rt, store) if any(email.is_open for email in emails) else (Links(store), Found([]))
+    )
+    return [shown_email(email, links, facts, rt.clock.now()) for email in emails]
+
+
+def shown_email(email: Email, links: Links, facts: Found, now: int) -> wire.OutgoingEmail:
+    return views.email(email, waiting_for(email, links, link_for(email, links, facts, now), facts, now))
 
 
 def get_intent(rt: Runtime, store_id: str, name: IntentName) -> wire.Intent:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sendonce_core import telemetry
 from sendonce_core.attempts.follow_ups import do_follow_ups
-from sendonce_core.credentials import report_secrets
+from sendonce_core.connections import report_secrets
 from sendonce_core.emails.follow_ups import follow_up_email
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import follow_ups
@@ -14,31 +14,49 @@ from sendonce_core.rules.errors import Rejected
 from sendonce_core.rules.ids import is_id
 from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.records.outgoing import Email
-from sendonce_core.rules.records.stores import ReportsSeen, Store, could_be_store
+from sendonce_core.rules.records.stores import PLATFORM, ReportsSeen, Store, could_be_store
 from sendonce_core.rules.records.suppressions import suppressed, suppression_key
 from sendonce_core.rules.records.webhooks import Webhooks
-from sendonce_core.rules.reports import Report, apply_report, tag
+from sendonce_core.rules.reports import Report, apply_report
 from sendonce_core.rules.rows import Found
 from sendonce_core.rules.states import Status
 from sendonce_core.runtime import Runtime
 
 
 def receive_report(rt: Runtime, store_id: str, headers: Mapping[str, str], body: bytes) -> None:
-    keys = [Store.key_for(store_id), Webhooks.key_for(store_id), ReportsSeen.key_for(store_id)]
-    facts = rt.table.get_many(keys if could_be_store(store_id) else [])
-    store, now = facts.get(Store.key_for(store_id)), rt.clock.now()
-    ours = tag(rt.settings.deployment_id, store_id, "")
-    for report in _authentic(report_secrets(rt, store) if store else (), headers, body, now):
-        # Stores may share an account, and then each is told of the others' mail.
-        if not report.tag.startswith(ours) or not is_id(email_id := report.tag.removeprefix(ours)):
-            continue
-        report = replace(report, recipient=_address(report.recipient))
-        _suppress(rt, store_id, report)
-        if email := rt.table.get(Email.key_for(store_id, email_id)):
-            _apply(rt, email, report, facts)
-        seen = facts.or_blank(ReportsSeen.key_for(store_id))
-        if now - (seen.last_at or 0) >= MINUTE:
-            rt.table.put_if_unchanged(seen.but(last_at=now))
+    """A request to a store's `report_url`."""
+    facts = _facts(rt, store_id) if could_be_store(store_id) else Found([])
+    store = facts.get(Store.key_for(store_id))
+    for report in _authentic(report_secrets(rt, store) if store else (), headers, body, rt.clock.now()):
+        apply_from(rt, store_id, report, facts)
+
+
+def apply_from(rt: Runtime, owner_id: str, report: Report, facts: Found | None = None) -> None:
+    """Act on a report that is known to come from an account of the store `owner_id`."""
+    ours = f"{rt.settings.deployment_id}_"
+    store_id, _, email_id = report.tag.removeprefix(ours).partition("_")
+    is_ours = report.tag.startswith(ours) and could_be_store(store_id) and is_id(email_id)
+    # Stores may share an account at the provider, and then each is told of the others' mail.
+    if not is_ours or owner_id not in (store_id, PLATFORM):
+        return
+    facts = facts if facts and store_id == owner_id else _facts(rt, store_id)
+    store, email = facts.get(Store.key_for(store_id)), rt.table.get(Email.key_for(store_id, email_id))
+    was_lent = email.account_used and email.account_used.is_lent if email else store and store.borrows
+    if store_id != owner_id and not was_lent:
+        return
+    report, now = replace(report, recipient=_address(report.recipient)), rt.clock.now()
+    _suppress(rt, store_id, report)
+    if email:
+        _apply(rt, email, report, facts)
+    seen = facts.or_blank(ReportsSeen.key_for(store_id))
+    if now - (seen.last_at or 0) >= MINUTE:
+        rt.table.put_if_unchanged(seen.but(last_at=now))
+
+
+def _facts(rt: Runtime, store_id: str) -> Found:
+    return rt.table.get_many(
+        [Store.key_for(store_id), Webhooks.key_for(store_id), ReportsSeen.key_for(store_id)]
+    )
 
 
 def _authentic(secrets: Iterable[str], headers: Mapping[str, str], body: bytes, now: int) -> Sequence[Report]:

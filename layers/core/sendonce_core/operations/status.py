@@ -4,6 +4,7 @@ from sendonce_core.attempts.sweep import SAMPLE, overdue_entries, still_overdue
 from sendonce_core.aws import layout
 from sendonce_core.pacing import holds
 from sendonce_core.presentation import wire
+from sendonce_core.rules.links import Links, further_rows
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.pacing import Pace
 from sendonce_core.rules.records.stores import PLATFORM, Store
@@ -22,9 +23,14 @@ def system_status(rt: Runtime) -> wire.SystemStatus:
     for start in range(0, len(store_ids), _STORES_AT_ONCE):
         some = store_ids[start : start + _STORES_AT_ONCE]
         found = rt.table.get_many([*map(Store.key_for, some), *map(Pace.key_for, some)])
-        for store in (found[Store.key_for(id)] for id in some):
-            shown = holds.shown(found.or_blank(Pace.key_for(store.store_id)), store.provider, now)
-            for reason in dict.fromkeys(hold.reason for hold in shown.values()):
+        stores = [found[Store.key_for(id)] for id in some]
+        found |= rt.table.get_many(key for store in stores for key in further_rows(store))
+        for store in stores:
+            links = Links.among(found, store.store_id).all()
+            shown = [
+                hold for link in links for hold in holds.shown(link.pace(found), link.account, now).values()
+            ]
+            for reason in dict.fromkeys(hold.reason for hold in shown):
                 held.append({"store_id": store.store_id, "name": store.name, "reason": reason})
             if store.pause:
                 paused.append({"store_id": store.store_id, "name": store.name, "reason": store.pause.reason})

@@ -4,22 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from sendonce_core.aws.wakeups import Wakeup
-from sendonce_core.pacing import holds, lanes
+from sendonce_core.clock import spread
+from sendonce_core.pacing import failover, holds, lanes
 from sendonce_core.rules.checks import address_can_send
 from sendonce_core.rules.durations import MINUTE, SECOND
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, SetAside
-from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace
-from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Turns
+from sendonce_core.rules.records.stores import PLATFORM
+from sendonce_core.rules.rows import Found
 from sendonce_core.runtime import Runtime
 
 
-def park(rt: Runtime, emails: Sequence[Email], store: Store, pace: Pace) -> None:
-    now = rt.clock.now()
-    moved = [parked for email in emails if (parked := _parked(email, store, pace, now)) != email]
+def park(rt: Runtime, emails: Sequence[Email], links: Links, facts: Found) -> None:
+    store, now = links.store, rt.clock.now()
+    moved = [parked for email in emails if (parked := _parked(email, links, facts, now)) != email]
     if not moved:
         return
-    hold = pace.hold_on(store.provider, now)
+    only = links.get("first") if store.backup is None else None
+    hold = only.pace(facts).hold_on(only.account, now) if only else None
     look_at = now + SECOND
     if store.pause and not any(LaneName.of(email).is_exempt for email in moved):
         look_at = now + MINUTE
@@ -35,12 +39,15 @@ def park(rt: Runtime, emails: Sequence[Email], store: Store, pace: Pace) -> None
     rt.wakeups.send(Wakeup(email.key, email.due) for email in stored if email and email.due is not None)
 
 
-def _parked(email: Email, store: Store, pace: Pace, now: int) -> Email:
-    """Single mail that waits for its sender is set aside, or it would block the lane that all senders share."""
-    can_send = address_can_send(store, email.sending_address_id, email.type in PLATFORM_TYPES)
-    waits_for_sender = not can_send or any(holds.binding(email, pace, store.provider, now))
-    if waits_for_sender and not (email.broadcast_id or email.set_aside):
-        email = email.but(set_aside=SetAside())
+def _parked(email: Email, links: Links, facts: Found, now: int) -> Email:
+    """Single mail that waits for its sender, or for one account of two, is set aside. It would block its lane."""
+    if email.broadcast_id:
+        return email.but(parked=True)
+    link, role = failover.link_for(email, links, facts, now), failover.bound_to(email, links)
+    can_send = address_can_send(links.store, email.sending_address_id, email.type in PLATFORM_TYPES)
+    sender_is_held = link is not None and any(holds.binding(email, link.pace(facts), link.account, now))
+    if role or email.set_aside or sender_is_held or not can_send:
+        email = email.but(set_aside=(email.set_aside or SetAside()).but(role=role))
     return email.but(parked=True)
 
 
@@ -64,12 +71,19 @@ def note_backlog(rt: Runtime, store_id: str, noted: Callable[[Dispatcher], Dispa
 @contextmanager
 def dispatcher_watching(rt: Runtime, store_id: str) -> Iterator[None]:
     """Around a change that may free or end parked mail. The first wake-up covers a crash before the second."""
-    wake_dispatcher(rt, store_id)
+    wake_dispatchers(rt, store_id)
     yield
-    wake_dispatcher(rt, store_id)
+    wake_dispatchers(rt, store_id)
 
 
-def wake_dispatcher(rt: Runtime, store_id: str) -> None:
+def wake_dispatchers(rt: Runtime, store_id: str) -> None:
+    """The store's own and, for the platform, those of the stores that wait for its account."""
+    turns = rt.table.get(Turns.key_for(PLATFORM)) if store_id == PLATFORM else None
+    store_ids = dict.fromkeys([store_id, *(turns.stores(rt.clock.now()) if turns else ())])
+    spread(rt.clock, lambda each: _wake_dispatcher(rt, each), list(store_ids))
+
+
+def _wake_dispatcher(rt: Runtime, store_id: str) -> None:
     """Have the dispatcher look now, and keep looking for a while."""
     for _ in rt.table.rounds():
         dispatcher, now = rt.table.get(Dispatcher.key_for(store_id)), rt.clock.now()

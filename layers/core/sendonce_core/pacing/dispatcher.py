@@ -4,20 +4,29 @@ It writes no email, so a crash or a lagging index only repeats a wake-up. A tick
 allows for the mail that earlier ones have woken.
 """
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 from sendonce_core.aws import layout
+from sendonce_core.aws.table import Contended
 from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.clock import spread
 from sendonce_core.pacing import lanes
-from sendonce_core.pacing.lanes import Flow
-from sendonce_core.pacing.probes import check_if_due
+from sendonce_core.pacing.lanes import Flow, LaneState
 from sendonce_core.pacing.schedule import FLUSH_PER_TICK, Parked, Tick
+from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.links import Links, further_rows
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import Email, Priority
-from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place
-from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place, Turns
+from sendonce_core.rules.records.stores import PLATFORM, Store
 from sendonce_core.rules.states import Status
 from sendonce_core.runtime import Runtime
+
+TURNS = Turns.key_for(PLATFORM)
+# How long a store keeps its turns after the tick that last claimed them.
+TURNS_KEPT = 30 * SECOND
 
 
 def dispatch(rt: Runtime, dispatcher: Dispatcher) -> None:
@@ -42,23 +51,53 @@ def _look(rt: Runtime, dispatcher: Dispatcher) -> Tick:
     }
     facts = rt.table.get_many([Store.key_for(store_id), Pace.key_for(store_id), *broadcasts.values()])
     store = facts[Store.key_for(store_id)]
-    pace = check_if_due(rt, store, facts.or_blank(Pace.key_for(store_id)))
+    may_share = store.borrows or store_id == PLATFORM
+    facts |= rt.table.get_many([*further_rows(store), *([TURNS] if may_share else [])])
     halted = {
         name for name, key in broadcasts.items() if (row := facts.get(key)) and row.halted_at is not None
     }
-    now = rt.clock.now()
+    links, now = Links.among(facts, store_id), rt.clock.now()
     states = {
-        name: lanes.state_of(name, lane, store, pace, name in halted, now) for name, lane in active.items()
+        name: lanes.state_of(name, lane, links, facts, name in halted, now) for name, lane in active.items()
     }
-    return Tick(dispatcher, store, pace, states, now)
+    sharers = sorted({store_id, *facts.or_blank(TURNS).stores(now)}) if may_share else []
+    return Tick(dispatcher, facts, states, sharers, now)
+
+
+def _note_turns(rt: Runtime, tick: Tick, rest_until: Mapping[LaneName, int]) -> None:
+    """Say whether this store has mail waiting for the platform's account, given the lanes that are not empty.
+
+    The others then leave it its turns, and it is woken when that account's hold is lifted."""
+    store_id, now = tick.dispatcher.store_id, tick.now
+
+    def waits_for_it(state: LaneState) -> bool:
+        if state.link is None:
+            return state.flow is Flow.STOPPED and not tick.facts[Store.key_for(store_id)].pause
+        return state.link.is_shared and (state.flow is Flow.PACED or None in state.holds)
+
+    rests = [max(at, now) for name, at in rest_until.items() if waits_for_it(tick.states[name])]
+    turns = tick.facts.or_blank(TURNS)
+    listed, wanted = turns.waiting.get(store_id), min(rests) + TURNS_KEPT if rests else None
+    if listed == wanted or (listed and wanted and 0 <= wanted - listed < TURNS_KEPT // 2):
+        return
+
+    def noted(current: Turns) -> Turns:
+        others = {id: until for id, until in current.waiting.items() if id != store_id and now < until}
+        return current.but(waiting=others | ({store_id: wanted} if wanted else {}))
+
+    # The next tick says it again.
+    with suppress(Contended):
+        rt.table.change(turns, noted)
 
 
 def _release(rt: Runtime, tick: Tick) -> bool:
     """False if another writer changed the dispatcher first. Then nothing was woken."""
-    store_id, names = tick.store.store_id, list(tick.states)
+    store_id, names = tick.dispatcher.store_id, list(tick.states)
     parked = dict(zip(names, spread(rt.clock, lambda name: _read_lane(rt, tick, name), names), strict=True))
     after, woken = tick.release(parked)
     rest_until = {name: tick.rest_until(name, parked[name]) for name in names}
+    if tick.sharers:
+        _note_turns(rt, tick, {name: at for name, at in rest_until.items() if parked[name]})
     after = lanes.after_tick(after, rest_until, [name for name in names if parked[name]], tick.now)
     for id in sorted(_broadcast_ids(tick.dispatcher) - _broadcast_ids(after)):
         # The last look at a broadcast's lanes. Its job must keep its counts before its emails are cleaned up.
@@ -78,14 +117,14 @@ def _broadcast_ids(dispatcher: Dispatcher) -> set[str]:
 
 def _read_lane(rt: Runtime, tick: Tick, name: LaneName) -> list[Parked]:
     """As much of the lane as this tick has a use for."""
-    partition = layout.parked_in(tick.store.store_id, name)
+    partition = layout.parked_in(tick.dispatcher.store_id, name)
 
     def read(prefix: str, limit: int, start: str = OLDEST) -> list[Parked]:
         entries = rt.table.entries(partition, prefix + start, prefix + NEWEST, limit)
         return [Parked(entry.key.id, name, Place.read(entry.position, name)) for entry in entries]
 
     flow, wants_probe = tick.states[name].flow, tick.wants_probe(name)
-    limit = FLUSH_PER_TICK if tick.held_too_long(name) else tick.mail_wanted(flow)
+    limit = FLUSH_PER_TICK if tick.held_too_long(name) else tick.mail_wanted(name)
     front_is_enough = flow in (Flow.STOPPED, Flow.FLUSHED) or not (
         name.is_aside or wants_probe or tick.held_too_long(name)
     )

@@ -2,9 +2,11 @@
 
 from sendonce_core.presentation.choices import WaitingFor
 from sendonce_core.rules.checks import End, Verdict, Wait, address_can_send, waits_for_undo
+from sendonce_core.rules.links import Link, Links
 from sendonce_core.rules.records.outgoing import LONGEST_HOLD, PLATFORM_TYPES, Email
 from sendonce_core.rules.records.pacing import Hold, HoldReason, Pace
-from sendonce_core.rules.records.stores import ProviderAccount, Store
+from sendonce_core.rules.records.stores import ProviderAccount
+from sendonce_core.rules.rows import Found
 
 
 def binding(email: Email, pace: Pace, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
@@ -27,18 +29,23 @@ def ends_mail_older_than(hold: Hold) -> int | None:
     )
 
 
-def verdict(email: Email, pace: Pace, account: ProviderAccount, now: int) -> Verdict | None:
+def verdict(email: Email, link: Link, pace: Pace, now: int) -> Verdict | None:
     """For an email that has passed its checks. None if it may ask for a slot."""
-    holds = binding(email, pace, account, now).values()
+    holds = binding(email, pace, link.account, now).values()
     for hold in holds:
-        if (email.send_at or email.created_at) <= (ends_mail_older_than(hold) or 0):
+        is_too_old = (email.send_at or email.created_at) <= (ends_mail_older_than(hold) or 0)
+        # Whatever is wrong with a backup, its mail can still wait for the first account.
+        if is_too_old and (link.role == "first" or link.store.provider is None):
             return End(hold.refusal)
-    if not all(admits_probe(hold, now) or hold.is_probed_by(email) for hold in holds):
-        return Wait()
+    may_go = all(admits_probe(hold, now) or hold.is_probed_by(email) for hold in holds)
+    return None if may_go and not has_own_wait(email, link, pace, now) else Wait()
+
+
+def has_own_wait(email: Email, link: Link, pace: Pace, now: int) -> bool:
     aside = email.set_aside
-    return (
-        Wait() if aside and now < aside.ready_at and aside.last_at >= pace.waits_ended_at(account) else None
-    )
+    if aside is None or (link.role == "backup" and link.store.provider is not None):
+        return False
+    return now < aside.ready_at and aside.last_at >= pace.waits_ended_at(link.account)
 
 
 def shown(pace: Pace, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
@@ -56,20 +63,22 @@ def reason_for(
     )
 
 
-def waiting_for(email: Email, store: Store, pace: Pace, now: int) -> WaitingFor | None:
-    """What keeps an open email from its next try, other than the wait after a failed one."""
+def waiting_for(email: Email, links: Links, link: Link | None, facts: Found, now: int) -> WaitingFor | None:
+    """What keeps an open email from its next try at `link`, other than the wait after a failed one."""
     if not email.is_open or email.lease_until is not None:
         return None
     if email.send_at is not None and now < email.send_at:
         return "send_at"
     exempt = email.type in PLATFORM_TYPES
-    if store.pause and not exempt:
+    if links.store.pause and not exempt:
         return "store_paused"
-    can_send = store.provider and address_can_send(store, email.sending_address_id, exempt)
-    if not can_send and waits_for_undo(email, store, now):
-        return "sender_stopped"
-    if reason := reason_for(email.sender, pace, store.provider, now):
+    if link is None or not address_can_send(links.store, email.sending_address_id, exempt):
+        return (
+            "sender_stopped" if waits_for_undo(email, links, now) else "rate_limit" if email.parked else None
+        )
+    pace = link.pace(facts)
+    if reason := reason_for(email.sender, pace, link.account, now):
         return reason
-    if email.set_aside and now < email.set_aside.ready_at:
+    if link.role == "first" and email.set_aside and now < email.set_aside.ready_at:
         return "sender_refused"
-    return "rate_limit" if email.parked or pace.hold_on(store.provider, now) else None
+    return "rate_limit" if email.parked or pace.hold_on(link.account, now) else None

@@ -1,14 +1,15 @@
 """Which of a store's lanes may hold parked mail, whether that mail can move, and when to look again."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from sendonce_core.rules.checks import address_can_send, why_store_cannot_send
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND, round_up
+from sendonce_core.rules.links import Link, Links
 from sendonce_core.rules.records.outgoing import Email
-from sendonce_core.rules.records.pacing import Dispatcher, Hold, Lane, LaneName, Pace
-from sendonce_core.rules.records.stores import Store
+from sendonce_core.rules.records.pacing import Dispatcher, Hold, Lane, LaneName
+from sendonce_core.rules.rows import Found
 
 TICK = 5 * SECOND
 # A sender notes the lane and then parks its email, and the index shows the email later still. So for this long
@@ -36,6 +37,10 @@ class LaneState:
     # Nothing in the lane can move before this, unless someone changes the store.
     until: int = 0
     holds: Mapping[str | None, Hold] = field(default_factory=dict)
+    # The account that its mail goes through, or waits for.
+    link: Link | None = None
+    # An email's own wait, after a refusal of its sender, does not keep it from the backup.
+    has_own_waits: bool = True
 
 
 def noting_emails(dispatcher: Dispatcher, emails: Collection[Email], look_at: int, now: int) -> Dispatcher:
@@ -63,28 +68,37 @@ def looking_by(dispatcher: Dispatcher, at: int) -> Dispatcher:
     return dispatcher.scheduled(at) if dispatcher.due is None or dispatcher.next_at > at else dispatcher
 
 
-def state_of(name: LaneName, lane: Lane, store: Store, pace: Pace, halted: bool, now: int) -> LaneState:
+def state_of(name: LaneName, lane: Lane, links: Links, facts: Found, halted: bool, now: int) -> LaneState:
     """The checks before a try, as far as they can be made for a whole lane."""
+    store = links.store
     if not name.is_exempt:
         if halted or why_store_cannot_send(store):
             return LaneState(Flow.FLUSHED)
         if store.pause:
             # At midnight, so that the dispatchers of all paused stores share one Step Functions wait.
             return LaneState(Flow.STOPPED, round_up(now + HOUR // 2, DAY))
+    # Once a backup is gone, the mail that waited for it is woken for the first account, whose checks end it.
+    role = "first" if name.broadcast_id else name.role if links.get("backup") else None
+    usable = [link for link in links.all() if role in (None, link.role)]
     address_id = None if lane.sender is None or lane.sender.startswith("@") else lane.sender
-    if store.provider is None or not address_can_send(store, address_id, name.is_exempt):
-        may_be_undone = name.broadcast_id is None and now < store.undo_until
-        return LaneState(Flow.STOPPED, store.undo_until) if may_be_undone else LaneState(Flow.FLUSHED)
-    holds = {
-        sender: hold
-        for sender, hold in pace.holds(store.provider, now).items()
-        if sender in (None, lane.sender)
-    }
-    return (
-        LaneState(Flow.HELD, max(hold.until for hold in holds.values()), holds)
-        if holds
-        else LaneState(Flow.PACED)
-    )
+    if not usable or not address_can_send(store, address_id, name.is_exempt):
+        may_be_undone = name.broadcast_id is None and now < links.undo_until
+        return LaneState(Flow.STOPPED, links.undo_until) if may_be_undone else LaneState(Flow.FLUSHED)
+
+    def through(link: Link) -> LaneState:
+        standing = link.pace(facts).holds(link.account, now)
+        holds = {sender: hold for sender, hold in standing.items() if sender in (None, lane.sender)}
+        until = max((hold.until for hold in holds.values()), default=0)
+        return LaneState(
+            Flow.HELD if holds else Flow.PACED, until, holds, link, has_own_waits=link is usable[0]
+        )
+
+    states = [through(link) for link in usable]
+    # A rate limit is no reason to change accounts.
+    working = [state for state in states if not any(hold.needs_probe for hold in state.holds.values())]
+    if len(working) == 2 and name.is_aside:
+        return replace(working[0], has_own_waits=False)
+    return working[0] if working else min(states, key=lambda state: state.until)
 
 
 def after_tick(

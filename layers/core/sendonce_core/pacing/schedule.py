@@ -1,6 +1,6 @@
 """Which parked emails a tick of the dispatcher wakes, and when."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -8,10 +8,10 @@ from sendonce_core.pacing.holds import admits_probe, ends_mail_older_than
 from sendonce_core.pacing.lanes import TICK, UNTIL_WOKEN, Flow, LaneState
 from sendonce_core.pacing.slots import first_free_slot, interval
 from sendonce_core.rules.durations import SECOND
+from sendonce_core.rules.links import Link
 from sendonce_core.rules.paging import NEWEST
-from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place
-from sendonce_core.rules.records.stores import Store
-from sendonce_core.rules.rows import age
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Place
+from sendonce_core.rules.rows import Found, age
 
 # A wake-up is sent this long before its slot, so that the account never idles while it travels.
 LEAD = 500
@@ -33,14 +33,18 @@ class Tick:
     """One look at a store's backlog: the rows as they were read, and the state of each lane."""
 
     dispatcher: Dispatcher
-    store: Store
-    pace: Pace
+    facts: Found
     states: Mapping[LaneName, LaneState]
+    # The stores that take turns at the platform's account, if this one is among them.
+    sharers: Sequence[str]
     now: int
 
-    def mail_wanted(self, flow: Flow) -> int:
+    def mail_wanted(self, name: LaneName) -> int:
         """How much of a lane to read. One email is enough to show that it is not empty."""
-        count = {Flow.PACED: len(self._times()), Flow.FLUSHED: FLUSH_PER_TICK}.get(flow, 0)
+        flow, link = self.states[name].flow, self.states[name].link
+        count = (
+            len(self._times(link)) if link and flow is Flow.PACED else FLUSH_PER_TICK * (flow is Flow.FLUSHED)
+        )
         # One more than can be woken, to tell whether a backlog is left.
         return 1 + (count + sum(map(len, self.dispatcher.woken.values())) if count else 0)
 
@@ -53,30 +57,38 @@ class Tick:
 
     def held_too_long(self, name: LaneName) -> str:
         """Mail in the lane that is older than this age will end at its checks. Empty if none will."""
-        cutoffs = filter(None, map(ends_mail_older_than, self.states[name].holds.values()))
+        state = self.states[name]
+        cutoffs = filter(None, map(ends_mail_older_than, state.holds.values() if state.has_own_waits else ()))
         return max((age(cutoff, NEWEST) for cutoff in cutoffs), default="")
 
     def release(self, parked: Mapping[LaneName, list[Parked]]) -> tuple[Dispatcher, list[tuple[Parked, int]]]:
         """The dispatcher with what it has woken noted, and each email to wake with its time."""
         now = self.now
         # A wake-up that came during a hold was dropped.
-        since = max(now - WAKE_AGAIN_AFTER, self.pace.hold.until if self.pace.hold else 0)
+        links = {state.link.role: state.link for state in self.states.values() if state.link}
+        held_until = [hold.until for link in links.values() if (hold := link.pace(self.facts).hold)]
+        since = max([now - WAKE_AGAIN_AFTER, *held_until])
         earlier = {id: at for at, ids in self.dispatcher.woken.items() if at >= since for id in ids}
 
         def not_yet_awake(mail: Iterable[Parked]) -> list[Parked]:
             # One whose wake-up has come has its slot. One whose wake-up is still to come will need one.
             return [each for each in mail if earlier.get(each.id[:_SHORT_ID], now + 1) > now]
 
-        paced = {
-            name: not_yet_awake(mail for mail in parked[name] if self._ready_at(mail) <= now)
-            for name, state in self.states.items()
-            if state.flow is Flow.PACED
-        }
         ending = not_yet_awake(mail for name in self.states for mail in parked[name] if self._will_end(mail))
-        timed = [
-            *zip(_in_order(paced, now), self._times(), strict=False),
-            *((mail, now) for mail in ending[:FLUSH_PER_TICK]),
-        ]
+        timed = [(mail, now) for mail in ending[:FLUSH_PER_TICK]]
+        turns_used_until = self.dispatcher.turns_used_until
+        for link in links.values():
+            paced = {
+                name: not_yet_awake(mail for mail in parked[name] if self._ready_at(mail) <= now)
+                for name, state in self.states.items()
+                if state.flow is Flow.PACED and state.link and state.link.role == link.role
+            }
+            in_order = _in_order(paced, now)
+            if turns := self._turns(link):
+                # A turn is given once, so mail whose wake-up is still to come has had its own.
+                in_order = [mail for mail in in_order if mail.id[:_SHORT_ID] not in earlier]
+                turns_used_until = max([turns_used_until, *turns[: len(in_order)]])
+            timed += zip(in_order, self._times(link), strict=False)
         woken = [(mail, at) for mail, at in timed if mail.id[:_SHORT_ID] not in earlier]
         wake_times = earlier | {mail.id[:_SHORT_ID]: at for mail, at in woken}
         by_time: dict[int, list[str]] = {}
@@ -89,7 +101,9 @@ class Tick:
             for name in self.states
             if not (name.is_aside or name.broadcast_id)
         }
-        after = self.dispatcher.but(woken=by_time, lanes=self.dispatcher.lanes | lanes)
+        after = self.dispatcher.but(
+            woken=by_time, turns_used_until=turns_used_until, lanes=self.dispatcher.lanes | lanes
+        )
         return after, [*woken, *((mail, now) for mail in self._probes(parked))]
 
     def rest_until(self, name: LaneName, parked: list[Parked]) -> int:
@@ -103,12 +117,11 @@ class Tick:
         return max(state.until, min(map(self._ready_at, parked), default=0))
 
     def _ready_at(self, mail: Parked) -> int:
-        account = self.store.provider
-        return (
-            0
-            if account and mail.place.refused_at < self.pace.waits_ended_at(account)
-            else mail.place.ready_at
-        )
+        state = self.states[mail.lane]
+        if state.link is None or not state.has_own_waits:
+            return 0
+        was_ended = mail.place.refused_at < state.link.pace(self.facts).waits_ended_at(state.link.account)
+        return 0 if was_ended else mail.place.ready_at
 
     def _will_end(self, mail: Parked) -> bool:
         return self.states[mail.lane].flow is Flow.FLUSHED or mail.place.age < self.held_too_long(mail.lane)
@@ -136,28 +149,44 @@ class Tick:
         for mail in parked:
             at = wake_times.get(mail.id[:_SHORT_ID], UNTIL_WOKEN)
             until[mail.place.priority] = max(at, until.get(mail.place.priority, 0))
-        if len(parked) == self.mail_wanted(Flow.PACED):
+        if len(parked) == self.mail_wanted(name):
             # Less urgent mail may stand behind what was read.
             until |= {priority: at for priority, at in known.items() if priority > max(until)}
         return {priority: at for priority, at in until.items() if at > self.now}
 
-    def _times(self) -> list[int]:
+    def _times(self, link: Link) -> list[int]:
         """When to wake each of the emails that the account can take before the next tick."""
-        account, now = self.store.provider, self.now
-        if account is None:
-            return []
-        first, step = first_free_slot(self.pace, account, now) - LEAD - now, interval(account)
-        count = max(0, int((TICK - 1 - first) // step) + 1)
+        now, step = self.now, interval(link)
+        if self._takes_turns(link):
+            waits: Iterable[float] = (turn - now for turn in self._turns(link))
+        else:
+            first = first_free_slot(link.pace(self.facts), link, now) - LEAD - now
+            waits = (first + index * step for index in range(int((TICK - 1 - first) // step) + 1))
         # SQS delays are whole seconds.
-        return [now + max(0, int((first + index * step) // SECOND)) * SECOND for index in range(count)]
+        return [now + max(0, int(wait // SECOND)) * SECOND for wait in waits]
+
+    def _takes_turns(self, link: Link) -> bool:
+        return link.is_shared and len(self.sharers) > 1
+
+    def _turns(self, link: Link) -> list[int]:
+        """The times of this store's unused turns. Of every N slots since 1970, each of N stores has its own."""
+        if not self._takes_turns(link):
+            return []
+        step = interval(link)
+        cycle, offset = step * len(self.sharers), step * self.sharers.index(self.dispatcher.store_id)
+        # A tick comes a little late, and takes up the turns that passed meanwhile.
+        start = max(self.dispatcher.turns_used_until + 1, self.now - SECOND)
+        numbers = range(int((start - offset) // cycle) + 1, int((self.now + TICK - offset) // cycle) + 1)
+        return [int(number * cycle + offset) for number in numbers]
 
 
-def _in_order(lanes: Mapping[LaneName, list[Parked]], now: int) -> Iterable[Parked]:
+def _in_order(lanes: Mapping[LaneName, list[Parked]], now: int) -> list[Parked]:
     """Single mail by priority and age. Then the broadcasts, which take turns, also at going first."""
     single = [mail for name, lane in lanes.items() if not name.broadcast_id for mail in lane]
     single.sort(key=lambda mail: (mail.place.priority, mail.place.is_untried, mail.place.age))
     broadcasts = [lane for name, lane in lanes.items() if name.broadcast_id and lane]
     first = now // TICK % max(1, len(broadcasts))
-    return chain(
-        single, filter(None, chain.from_iterable(zip_longest(*broadcasts[first:], *broadcasts[:first])))
-    )
+    return [
+        *single,
+        *filter(None, chain.from_iterable(zip_longest(*broadcasts[first:], *broadcasts[:first]))),
+    ]

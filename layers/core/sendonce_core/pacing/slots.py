@@ -4,45 +4,75 @@ from collections.abc import Sequence
 
 from sendonce_core.pacing import holds
 from sendonce_core.rules.durations import SECOND
-from sendonce_core.rules.records.outgoing import Email, Priority
+from sendonce_core.rules.links import Link
+from sendonce_core.rules.records.outgoing import MAX_RECIPIENTS, Email, Priority
 from sendonce_core.rules.records.pacing import Pace
-from sendonce_core.rules.records.stores import ProviderAccount
 from sendonce_core.rules.rows import age
 from sendonce_core.rules.transitions import LEASE
 
 # Calls reach the provider a little early or late. Slots this much further apart keep any second within the rate.
 SPACING = 1.03
+# Spare slots mostly go unused, and then they give the others some of that slack.
+SPACING_BESIDE_SPARES = 1.015
 # How far ahead each priority may book. The slots beyond a lower one's reach stay free for the higher.
 HORIZON = {Priority.SIGN_IN: 3500, Priority.SINGLE: 2750, Priority.BROADCAST: 2250}
+# Below this rate, one spare slot a second would cost the other mail too much of it.
+SPARES_FROM_RATE = 5
+SPARE_SHARE_WHEN_LENT = 0.06
+# Other mail than a sign-in code takes a spare slot only this far ahead, so that a burst cannot book them all.
+SPARE_HORIZON = 700
 
 
-def interval(account: ProviderAccount) -> float:
-    return SECOND * SPACING / account.rate_per_second
+def spares_per_second(link: Link) -> int:
+    """Slots that no backlog may book, so that urgent mail need not queue behind one."""
+    rate = link.account.rate_per_second
+    if rate < SPARES_FROM_RATE:
+        return 0
+    return max(1, int(rate * SPARE_SHARE_WHEN_LENT)) if link.is_shared else 1
 
 
-def first_free_slot(pace: Pace, account: ProviderAccount, now: int) -> float:
+def interval(link: Link) -> float:
+    rate = link.account.rate_per_second
+    return SECOND * max(SPACING / rate, SPACING_BESIDE_SPARES / (rate - spares_per_second(link)))
+
+
+def first_free_slot(pace: Pace, link: Link, now: int) -> float:
     # The upper bound drops what was booked at a slower rate than the account now has.
-    return min(max(pace.next_slot, now), now + HORIZON[Priority.SIGN_IN] + interval(account))
+    longest_call = interval(link) * (MAX_RECIPIENTS if link.account.counts_recipients else 1)
+    return min(max(pace.next_slot, now), now + HORIZON[Priority.SIGN_IN] + longest_call)
 
 
-def reserve(
-    pace: Pace, account: ProviderAccount, emails: Sequence[Email], now: int
-) -> tuple[Pace, dict[str, int]]:
+def reserve(pace: Pace, link: Link, emails: Sequence[Email], now: int) -> tuple[Pace, dict[str, int]]:
     """Slots by email id, for as many as get one: the most urgent first, and among equals the oldest."""
     slots: dict[str, int] = {}
-    free = first_free_slot(pace, account, now)
     for email in sorted(emails, key=lambda email: (email.priority, email.created_at)):
-        if free > now + HORIZON[email.priority]:
-            break
-        if held_by := holds.binding(email, pace, account, now):
-            may_probe = all(holds.admits_probe(h, now) or h.is_probed_by(email) for h in held_by.values())
-            # One that is in doubt makes a poor probe. It goes only if the dispatcher found no other.
-            if not may_probe or (email.in_doubt and not email.parked):
-                continue
-            # Should its sender die, the next probe is due when its lease has run out.
-            probe = {"probe": age(email.created_at, email.id), "probing": True, "until": now + LEASE}
-            probed = {sender: hold.but(**probe) for sender, hold in held_by.items()}
-            pace = pace.with_holds(pace.holds(account, now) | probed)
-        slots[email.id] = round(free)
-        free += interval(account)
-    return (pace.but(next_slot=round(free, 2)) if slots else pace), slots
+        booked, slot = _next_slot(pace, link, email, now)
+        if slot <= now + HORIZON[email.priority] and (admitted := _through_holds(booked, link, email, now)):
+            pace, slots[email.id] = admitted, round(slot)
+    return pace, slots
+
+
+def _next_slot(pace: Pace, link: Link, email: Email, now: int) -> tuple[Pace, float]:
+    free, spare = first_free_slot(pace, link, now), max(pace.next_spare, now)
+    cost = len(email.recipients) if link.account.counts_recipients else 1
+    # On the platform's account, the email of a store with no backlog must not wait behind those of others.
+    is_quiet = link.is_shared and not (email.parked or email.broadcast_id) and spare <= now + SPARE_HORIZON
+    spares = spares_per_second(link)
+    if spares and (email.priority is Priority.SIGN_IN or is_quiet) and spare + interval(link) < free:
+        return pace.but(next_spare=round(spare + cost * SECOND * SPACING / spares, 2)), spare
+    return pace.but(next_slot=round(free + cost * interval(link), 2)), free
+
+
+def _through_holds(pace: Pace, link: Link, email: Email, now: int) -> Pace | None:
+    """The pace with this email as the probe of any holds that bind it, or None if it may not go."""
+    held_by = holds.binding(email, pace, link.account, now)
+    if not held_by:
+        return pace
+    may_probe = all(holds.admits_probe(hold, now) or hold.is_probed_by(email) for hold in held_by.values())
+    # One that is in doubt makes a poor probe. It goes only if the dispatcher found no other.
+    if not may_probe or (email.in_doubt and not email.parked):
+        return None
+    # Should its sender die, the next probe is due when its lease has run out.
+    probe = {"probe": age(email.created_at, email.id), "probing": True, "until": now + LEASE}
+    probed = {sender: hold.but(**probe) for sender, hold in held_by.items()}
+    return pace.with_holds(pace.holds(link.account, now) | probed)

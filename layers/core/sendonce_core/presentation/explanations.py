@@ -51,6 +51,12 @@ STATES = {
         "Not confirmed yet. It may already have gone.",
         "Do not send it again. The next try is automatic, and cannot make a second copy.",
     ),
+    "sending_again": State(
+        "warning",
+        "Retrying",
+        "Not confirmed yet. It may already have gone.",
+        "Leave it. The application asked for it to be sent again if unsure, so it could arrive twice.",
+    ),
     "sent": State(
         "good",
         "Sent",
@@ -157,7 +163,7 @@ REASONS = {
         "The store's plan gives it no access.", f"Once the platform's operator restores access, {_SEND_ANEW}"
     ),
     "sender_cannot_send": Reason(
-        "The sending address is archived or cannot send, or no provider is connected.",
+        "The sending address is archived or cannot send, the platform has not granted it, or no provider is connected.",
         f"Ask an admin to check both, then {_SEND_ANEW}",
     ),
     "recipient_suppressed": Reason(
@@ -224,7 +230,7 @@ def explain_reason(code: str) -> tuple[Reason, str]:
 def _state_name(record: Mapping[str, Any]) -> str:
     status, report = record["status"], record.get("delivery_report") or {}
     if status["type"] == "retrying" and status.get("recovery", {}).get("acceptance_uncertain"):
-        return "retrying_in_doubt"
+        return "sending_again" if record.get("if_unsure") == "send_again" else "retrying_in_doubt"
     name: str = "complained" if record.get("complained_at") else report.get("type", status["type"])
     return name
 

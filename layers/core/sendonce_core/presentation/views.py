@@ -31,6 +31,7 @@ def email(record: Email, waiting_for: choices.WaitingFor | None = None) -> wire.
         "intent": {"event_type": intent.event_type, "entity_id": intent.entity_id} if intent else None,
         "template_key": record.template_key,
         "replay_of": record.replay_of,
+        "if_unsure": "send_again" if record.send_again else "stop",
         "provider": cast(choices.ProviderType, used.provider) if used and record.attempts else None,
         "recipients": [
             {

@@ -110,6 +110,7 @@ class EmailFacts(TypedDict):
     template_key: str | None
     replay_of: str | None
     provider: choices.ProviderType | None
+    if_unsure: choices.IfUnsure
     recipients: list[Recipient]
 
 
@@ -200,7 +201,14 @@ class Caller(TypedDict):
 
 class Problem(TypedDict):
     type: Literal[
-        "no_report_secret", "no_sending_address", "held", "key_refused", "sender_refused", "provider_down"
+        "no_report_secret",
+        "no_sending_address",
+        "no_platform_account",
+        "sender_not_granted",
+        "held",
+        "key_refused",
+        "sender_refused",
+        "provider_down",
     ]
     message: str
     reason: NotRequired[str]
@@ -213,11 +221,17 @@ class ProviderCheck(TypedDict):
 
 
 class EmailProvider(SetUpRecord):
-    type: choices.ProviderType
+    type: choices.AccountType
+    # Those of its credentials that are not secret.
+    settings: dict[str, str]
     rate_per_second: float
     report_url: str
     last_report_at: int | None
     problems: list[Problem]
+
+
+class SendingDomain(SetUpRecord):
+    name: str
 
 
 class EmailAddress(SetUpRecord):

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from sendonce_core.providers import resend_style
-from sendonce_core.providers.base import Connection, Credential, Submission
+from sendonce_core.providers.base import Connection, Submission, Traits
+from sendonce_core.rules.message import Message
 from sendonce_core.rules.transitions import Answer
 
 # Arawa Mail documents only that an email can be read by its id. No email has this one.
@@ -11,11 +12,14 @@ _NO_EMAIL = "/emails/00000000-0000-4000-8000-000000000000"
 
 
 class Arawa:
-    credentials: tuple[Credential, ...] = (resend_style.API_KEY,)
-    # It documents no limit.
-    default_rate = 10.0
-    key_lifetime = 0
-    sends_reports = False
+    traits = Traits(credentials=(resend_style.API_KEY,))
+
+    def admit(self, connection: Connection) -> float:
+        # It documents no limit.
+        return 10.0
+
+    def unsupported(self, message: Message) -> None:
+        return None
 
     def send(self, connection: Connection, submission: Submission) -> Answer:
         fields = resend_style.fields(submission)

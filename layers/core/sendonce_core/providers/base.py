@@ -1,9 +1,12 @@
 """What Sendonce asks of an email provider's adapter."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from sendonce_core.aws.clients import Clients
+from sendonce_core.net.guard import AddressGuard
 from sendonce_core.net.transport import Transport
 from sendonce_core.rules.message import Message
 from sendonce_core.rules.reports import Report
@@ -13,12 +16,41 @@ from sendonce_core.settings import Settings
 
 @dataclass(frozen=True, slots=True)
 class Credential:
-    """A field that connecting an account needs. It is stored sealed, and never read back."""
+    """A field that connecting an account takes. All are stored sealed, and a secret one is never read back."""
 
     name: str
+    # What its value must match as text, and what a refusal says in place of that pattern.
     pattern: str
-    # What a refusal says in place of the pattern.
     in_words: str
+    required: bool = True
+    default: str | None = None
+    secret: bool = True
+    is_number: bool = False
+
+    def read(self, value: object) -> str:
+        """Raises ValueError with the cause."""
+        text = str(value) if self.is_number and type(value) is int else value
+        if isinstance(text, str):
+            # What is pasted often brings a space or a line break. A password may be meant to have one.
+            for candidate in (text, text.strip()):
+                if re.fullmatch(self.pattern, candidate):
+                    return candidate
+        raise ValueError(self.in_words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What the rest of Sendonce must know of a provider."""
+
+    credentials: tuple[Credential, ...] = ()
+    # If its reports come to `report_url`: the secret that proves them.
+    report_secret: Credential | None = None
+    # It is reached with the deployment's own role, and reports through its queue. Only the platform may connect it.
+    is_deployments_own: bool = False
+    # How long it remembers a send key: 0 if it takes none.
+    key_lifetime: int = 0
+    # Whether its rate is of recipients, and not of calls.
+    counts_recipients: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +59,8 @@ class Connection:
 
     settings: Settings
     http: Transport
+    guard: AddressGuard
+    aws: Clients
     credentials: Mapping[str, str]
 
 
@@ -40,15 +74,19 @@ class Submission:
     send_key: str
     # Comes back in the provider's reports, and names the email.
     tag: str
+    # When it was queued, in epoch milliseconds.
+    created_at: int = 0
+    is_broadcast: bool = False
 
 
 class Provider(Protocol):
-    credentials: tuple[Credential, ...]
-    # Calls a second, for an account that is connected without a rate.
-    default_rate: float
-    # How long the provider remembers a send key: 0 if it takes none.
-    key_lifetime: int
-    sends_reports: bool
+    traits: Traits
+
+    def admit(self, connection: Connection) -> float:
+        """An account is being connected: gives its usual rate. Raises Rejected for credentials that cannot work."""
+
+    def unsupported(self, message: Message) -> tuple[str, str] | None:
+        """A field of the message that this provider cannot honour, and why, so that intake can refuse it by name."""
 
     def send(self, connection: Connection, submission: Submission) -> Answer:
         """Make one call, and never repeat it. The same submission always gives the same bytes."""

@@ -3,20 +3,27 @@
 from collections.abc import Mapping, Sequence
 
 from sendonce_core.providers import resend_reports, resend_style
-from sendonce_core.providers.base import Connection, Credential, Submission
+from sendonce_core.providers.base import Connection, Submission, Traits
 from sendonce_core.rules.durations import HOUR
-from sendonce_core.rules.message import Tag
+from sendonce_core.rules.message import Message, Tag
 from sendonce_core.rules.reports import TAG_NAME, Report
 from sendonce_core.rules.transitions import Answer
 
 
 class Resend:
-    credentials: tuple[Credential, ...] = (resend_style.API_KEY,)
-    # The documented limit for a new team.
-    default_rate = 10.0
-    # https://resend.com/docs/dashboard/emails/idempotency-keys
-    key_lifetime = 24 * HOUR
-    sends_reports = True
+    traits = Traits(
+        credentials=(resend_style.API_KEY,),
+        report_secret=resend_reports.SIGNING_SECRET,
+        # https://resend.com/docs/dashboard/emails/idempotency-keys
+        key_lifetime=24 * HOUR,
+    )
+
+    def admit(self, connection: Connection) -> float:
+        # The documented limit for a new team.
+        return 10.0
+
+    def unsupported(self, message: Message) -> None:
+        return None
 
     def send(self, connection: Connection, submission: Submission) -> Answer:
         tags = (*submission.message.tags, Tag(name=TAG_NAME, value=submission.tag))

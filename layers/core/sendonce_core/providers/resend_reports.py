@@ -1,6 +1,7 @@
 """Resend's signed reports: https://resend.com/docs/dashboard/webhooks/event-types"""
 
 import hmac
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -9,11 +10,18 @@ import msgspec
 from standardwebhooks import Webhook as Signer
 
 from sendonce_core.providers import bounces
+from sendonce_core.providers.base import Credential
 from sendonce_core.rules.durations import MINUTE, SECOND
 from sendonce_core.rules.records.outgoing import EvidenceType
 from sendonce_core.rules.records.suppressions import SuppressionType
 from sendonce_core.rules.reports import TAG_NAME, Report
 
+SIGNING_SECRET = Credential(
+    "report_secret",
+    r"(whsec_)?([A-Za-z0-9+/]{4}){8,60}([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?",
+    "must be whsec_ followed by the base64 of at least 24 bytes",
+    required=False,
+)
 TOLERANCE = 5 * MINUTE
 # Each proves that Resend accepted the email.
 _EVIDENCE: dict[str, EvidenceType | None] = {
@@ -45,6 +53,12 @@ _BOUNCES = {
 
 
 def is_signed(secret: str, headers: Mapping[str, str], body: bytes, now: int) -> bool:
+    if (
+        not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]+={0,2}", secret)
+        or len(secret.removeprefix("whsec_").rstrip("=")) % 4 == 1
+    ):
+        # Another provider's, of a store that has had both.
+        return False
     # The library's own verifier reads the system clock, and other header names.
     message_id, seconds, signatures = (
         headers.get(f"svix-{name}", "") for name in ("id", "timestamp", "signature")

@@ -94,5 +94,6 @@ def _texts(body: bytes) -> dict[str, str]:
     try:
         said = msgspec.json.decode(body, type=dict[str, Any])
     except (msgspec.DecodeError, ValueError, RecursionError):
-        return {}
+        # A proxy in front of the provider may answer in plain text.
+        return {"message": body[:200].decode(errors="replace")}
     return {name: value for name, value in said.items() if isinstance(value, str)}

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from sendonce_core.rules.links import Link, Links
 from sendonce_core.rules.records.outgoing import MAX_TRIES, PLATFORM_TYPES, Email, Post
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhook
@@ -30,10 +31,17 @@ Verdict = End | Wait | Go
 
 
 def check_email(
-    email: Email, store: Store, suppressed: Collection[str], now: int, *, halted: bool = False
+    email: Email,
+    links: Links,
+    link: Link | None,
+    suppressed: Collection[str],
+    now: int,
+    *,
+    halted: bool = False,
 ) -> Verdict:
-    """`suppressed` holds those of its recipients that have an active suppression which stops this type.
-    `halted` is about its broadcast."""
+    """`link` is the account that it would use. `suppressed` holds those of its recipients that have an active
+    suppression which stops this type. `halted` is about its broadcast."""
+    store = links.store
     if not email.may_repeat:
         return End(email.reason)
     if email.send_before is not None and now >= email.send_before:
@@ -52,15 +60,15 @@ def check_email(
         if store.pause:
             return Wait()
 
-    if store.provider is None or not address_can_send(store, email.sending_address_id, exempt):
-        return Wait() if waits_for_undo(email, store, now) else End("sender_cannot_send")
+    if link is None or not address_can_send(store, email.sending_address_id, exempt):
+        return Wait() if waits_for_undo(email, links, now) else End("sender_cannot_send")
 
     left_out = tuple(recipient for recipient in email.recipients if recipient in suppressed)
     if email.in_doubt:
         # The send key protects only the same bytes to the same account.
         if not set(left_out) <= set(email.left_out):
             return End("recipient_suppressed")
-        if email.account_used is None or email.account_used.key_fingerprint != store.provider.key_fingerprint:
+        if email.account_used is None or email.account_used.key_fingerprint != link.account.key_fingerprint:
             return End("provider_key_changed")
         return Go(email.left_out)
     return End("recipient_suppressed", left_out) if set(email.to) <= set(left_out) else Go(left_out)
@@ -72,10 +80,10 @@ def address_can_send(store: Store, address_id: str | None, exempt: bool) -> bool
     return address_id is None or (address is not None and (exempt or address.can_send))
 
 
-def waits_for_undo(email: Email, store: Store, now: int) -> bool:
+def waits_for_undo(email: Email, links: Links, now: int) -> bool:
     """Disconnecting a provider or archiving an address may be a slip, which must not cost the backlog."""
-    was_parked = email.parked and email.broadcast_id is None and email.created_at <= store.sender_stopped_at
-    return was_parked and now < store.undo_until
+    was_parked = email.parked and email.broadcast_id is None and email.created_at <= links.sender_stopped_at
+    return was_parked and now < links.undo_until
 
 
 def why_store_cannot_send(store: Store) -> str | None:

@@ -53,6 +53,10 @@ class Message(Value, frozen=True, kw_only=True):
     tags: tuple[Tag, ...] = ()
     attachments: tuple[Attachment, ...] = ()
 
+    @property
+    def sender_address(self) -> str:
+        return self.sender.removesuffix(">").rpartition("<")[2]
+
 
 def without_reserved(headers: Mapping[str, str]) -> dict[str, str]:
     """Drop headers that would change the sender, recipients, subject or message id, or carry a send key."""

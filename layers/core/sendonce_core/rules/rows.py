@@ -73,6 +73,14 @@ class Found:
     def __init__(self, rows: list[Row]) -> None:
         self._rows: dict[Key[Row], Any] = {row.key: row for row in rows}
 
+    def __or__(self, other: "Found") -> "Found":
+        both = Found([])
+        both._rows = self._rows | other._rows
+        return both
+
+    def update(self, other: "Found") -> None:
+        self._rows |= other._rows
+
     def get(self, key: Key[R]) -> R | None:
         return self._rows.get(key)
 

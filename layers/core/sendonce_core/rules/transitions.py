@@ -1,6 +1,7 @@
 """A try, as changes to a record: claim it, record its answer, judge its lease, end it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from sendonce_core.rules.records.outgoing import (
     RENDER_FAILED,
     Attempt,
     Email,
+    Evidence,
     Outcome,
     Outgoing,
     SetAside,
@@ -48,6 +50,8 @@ class Answer:
     provider_email_id: str | None = None
     retry_after: int | None = None
     about: About | None = None
+    # With an acceptance: the recipients that the provider would not take, each with our own words for why.
+    refused: Mapping[str, str] = field(default_factory=dict)
 
 
 # The sender ran out of time between its claim and its call. Never stored: the claim is undone.
@@ -57,7 +61,7 @@ NOT_CALLED = Answer(Outcome.NOT_REACHED, reason="out_of_time")
 def ready_at(record: Outgoing) -> int:
     """When an open record next needs a sender."""
     if record.lease_until is not None:
-        return record.lease_until
+        return record.lease_until + record.shortest_wait
     deadline = record.deadline
     return record.next_at if deadline is None else min(record.next_at, deadline)
 
@@ -81,7 +85,7 @@ def holds_claim(record: Outgoing, token: str) -> bool:
 
 def judge_lease(record: Record, now: int) -> Record:
     """A sender that outlasts its lease has died, perhaps after its call: that uses a try but no wait."""
-    if record.lease_until is None or now < record.lease_until:
+    if record.lease_until is None or now < ready_at(record):
         return record
     *earlier, last = record.attempts
     lost = (*earlier, last.but(outcome=Outcome.LEASE_RAN_OUT))
@@ -93,19 +97,27 @@ def record_answer(record: Record, token: str, answer: Answer, now: int) -> Recor
     if not any(attempt.token == token for attempt in record.attempts):
         return record
     if answer.outcome is Outcome.ACCEPTED:
-        return accept(_noted(record, token, answer), answer.provider_email_id, now, now)
+        return accept(
+            _marking_refused(_noted(record, token, answer), answer, now), answer.provider_email_id, now, now
+        )
     if not holds_claim(record, token):
         # The try was already judged by its lease, or a report has settled the record.
         return record
     if answer is NOT_CALLED:
-        return _put_back(record, now)
+        return put_back(record, now)
     record = _noted(record, token, answer)
     if answer.outcome is Outcome.REFUSED or not record.may_repeat:
         return end(record, answer.reason, now)
     waits_used = _waits_used(record) - 1
     if waits_used >= len(record.waits) or len(record.attempts) >= MAX_TRIES:
         return end(record, "tries_exhausted", now)
-    record = _move(record, Move.RETRY, now, reason=answer.reason, next_at=now + record.waits[waits_used])
+    record = _move(
+        record,
+        Move.RETRY,
+        now,
+        reason=answer.reason,
+        next_at=now + max(record.waits[waits_used], record.shortest_wait),
+    )
     return record.but(due=ready_at(record), sweeps=0)
 
 
@@ -116,25 +128,25 @@ def record_provider_answer(email: Email, token: str, answer: Answer, is_held: bo
     if not holds_claim(email, token) or answer is NOT_CALLED:
         return record_answer(email, token, answer, now)
     if answer.outcome is Outcome.NOT_REACHED:
-        return _put_back(email, now).but(next_at=now + SECOND)
+        return put_back(email, now).but(next_at=now + SECOND)
     if answer.about in (None, About.EMAIL):
         return record_answer(email, token, answer, now)
-    put_back = _put_back(email, now)
+    undone = put_back(email, now)
     if answer.about is About.RATE or (email.in_doubt and is_held):
-        return put_back
+        return undone
     if email.in_doubt:
         # The refusal may be one that the provider stored under this key, so it says nothing of the account.
-        wait = email.waits[min(_waits_used(put_back) + email.refusals_in_doubt, len(email.waits) - 1)]
-        put_back = put_back.but(next_at=now + wait, refusals_in_doubt=email.refusals_in_doubt + 1)
-        return put_back.but(due=ready_at(put_back), sweeps=0)
+        wait = email.waits[min(_waits_used(undone) + email.refusals_in_doubt, len(email.waits) - 1)]
+        undone = undone.but(next_at=now + wait, refusals_in_doubt=email.refusals_in_doubt + 1)
+        return undone.but(due=ready_at(undone), sweeps=0)
     if answer.about is About.SENDER:
         aside = email.set_aside or SetAside()
         aside = SetAside(refusals=aside.refusals + 1, first_at=aside.first_at or now, last_at=now)
         # A sender at none of the store's domains is probably the caller's slip, which no waiting would mend.
         if email.sender is None or now - aside.first_at >= LONGEST_HOLD:
             return record_answer(email, token, answer, now)
-        put_back = put_back.but(set_aside=aside)
-    return put_back.but(key_suffix=email.key_suffix + 1)
+        undone = undone.but(set_aside=aside)
+    return undone.but(key_suffix=email.key_suffix + 1)
 
 
 def accept(record: Record, provider_email_id: str | None, accepted_at: int, now: int) -> Record:
@@ -166,10 +178,23 @@ def as_queued(email: Email) -> Email:
     )
 
 
-def _put_back(record: Record, now: int) -> Record:
+def put_back(record: Record, now: int) -> Record:
     """Undo the claim. Doubt from earlier tries stays."""
     earlier = record.attempts[:-1]
     return _move(record, Move.RETRY if earlier else Move.PUT_BACK, now, attempts=earlier)
+
+
+def _marking_refused(record: Record, answer: Answer, now: int) -> Record:
+    if not (answer.refused and isinstance(record, Email)):
+        return record
+    reasons = {address.lower(): reason for address, reason in answer.refused.items()}
+    reported = {evidence.recipient for evidence in record.evidence}
+    marks = [
+        Evidence(type="failed", at=now, reason=reasons[address.lower()], recipient=address)
+        for address in record.recipients
+        if address.lower() in reasons and address not in reported
+    ]
+    return record.but(evidence=(*record.evidence, *marks))
 
 
 def _waits_used(record: Outgoing) -> int:

@@ -1,95 +1,123 @@
-"""Connecting a store's provider account."""
+"""Connecting a store's provider accounts: its first, and its backup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
-from sendonce_core.credentials import PROVIDER_KEY, REPORT_SECRET, report_secrets
+from sendonce_core.connections import links_and_paces, links_of, open_credentials, report_secrets
 from sendonce_core.pacing import probes
 from sendonce_core.pacing.backlog import dispatcher_watching
 from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import ids
-from sendonce_core.rules.errors import invalid, not_found
+from sendonce_core.rules.errors import conflict, forbidden, invalid, not_found
 from sendonce_core.rules.records.outgoing import RETENTION, Outcome
-from sendonce_core.rules.records.pacing import Pace
-from sendonce_core.rules.records.stores import FormerAccount, ProviderAccount, ReportsSeen, Store
+from sendonce_core.rules.records.stores import (
+    PLATFORM,
+    ApiKey,
+    FormerAccount,
+    ProviderAccount,
+    ReportsSeen,
+    Role,
+    Store,
+)
 from sendonce_core.runtime import Runtime
 from sendonce_core.stores import problems
+from sendonce_core.stores.credentials import sealed_credentials, sealed_report_secret
 
 # Reports come for days after a send, and history keeps an email this long.
 FORMER_ACCOUNT_KEPT = RETENTION
 MAX_FORMER_ACCOUNTS = 20
+_NOT_CREDENTIALS = ("id", "type", "report_secret", "rate_per_second")
 
 
-def connect(
-    rt: Runtime, store: Store, id: str | None, type: str, api_key: str, secret: str | None, rate: float | None
-) -> Store:
+def connect(rt: Runtime, caller: ApiKey, store: Store, role: Role, given: Mapping[str, Any]) -> Store:
     """An account of the same type as before keeps its rate and report secret, unless new ones are given."""
-    now = rt.clock.now()
-    fields = {
-        "id": id or ids.new_id(),
-        "created_at": now,
-        "updated_at": now,
-        **_credentials(rt, store, type, api_key),
-    }
+    given, now = {name: value for name, value in given.items() if value is not None}, rt.clock.now()
+    type = given["type"]
+    _require_allowed(caller, store, role, given)
+    fields, usual_rate = sealed_credentials(rt, store, type, _credentials_in(given))
+    secret = sealed_report_secret(rt, store, type, given.get("report_secret"))
+    fields |= {"id": given.get("id") or ids.new_id(), "created_at": now, "updated_at": now}
 
     def connected_anew(current: Store) -> Store:
-        known = _retiring(current, now).former_accounts
-        earlier = next((account for account in known if account.type == type), None)
-        account = ProviderAccount(
-            **fields,
-            rate_per_second=rate or (earlier.rate_per_second if earlier else PROVIDERS[type].default_rate),
-            sealed_report_secret=_sealed_secret(rt, store, secret)
-            or (earlier.sealed_report_secret if earlier else None),
+        current = _retiring(current, role, now)
+        earlier = next(
+            (each for each in current.former_accounts if (each.type, each.role) == (type, role)), None
         )
-        return current.but(provider=account, former_accounts=known)
+        # The deployment's own account tells its limit, which may have been raised since.
+        keeps_rate = type in PROVIDERS and not PROVIDERS[type].traits.is_deployments_own
+        rate = given.get("rate_per_second") or (
+            earlier.rate_per_second if earlier and keeps_rate else usual_rate
+        )
+        kept_secret = secret or (earlier.sealed_report_secret if earlier else None)
+        return current.with_account(
+            role, ProviderAccount(**fields, rate_per_second=rate, sealed_report_secret=kept_secret)
+        )
 
     return _change(rt, store, connected_anew)
 
 
-def update(rt: Runtime, store: Store, changes: dict[str, Any]) -> Store:
-    """`changes` has any of `type`, `api_key`, `report_secret` and `rate_per_second`."""
-    fields = {name: changes[name] for name in ("rate_per_second",) if name in changes}
+def update(rt: Runtime, caller: ApiKey, store: Store, role: Role, changes: Mapping[str, Any]) -> Store:
+    """Credentials that `changes` does not name stay, unless the type changes."""
+    old = connected(store, role)
+    type, credentials = changes.get("type", old.type), _credentials_in(changes)
+    _require_allowed(caller, store, role, {**changes, "type": type})
+    fields: dict[str, Any] = {}
+    if type != old.type:
+        fields, usual_rate = sealed_credentials(rt, store, type, credentials)
+        fields |= {"rate_per_second": old.rate_per_second or usual_rate, "sealed_report_secret": None}
+    elif credentials:
+        kept = open_credentials(rt, store, old)
+        if credentials.get("host", kept.get("host")) != kept.get("host"):
+            # Or whoever may change the host could have the password sent to their own.
+            kept.pop("password", None)
+        fields, _ = sealed_credentials(rt, store, type, kept | credentials)
+    if "rate_per_second" in changes:
+        fields["rate_per_second"] = changes["rate_per_second"]
     if "report_secret" in changes:
-        fields["sealed_report_secret"] = _sealed_secret(rt, store, changes["report_secret"])
+        fields["sealed_report_secret"] = sealed_report_secret(rt, store, type, changes["report_secret"])
 
     def updated(current: Store) -> Store:
-        account, now = connected(current), rt.clock.now()
-        type = changes.get("type", account.type)
-        if "api_key" in changes:
-            # The new key may be another account's.
-            current, account = (
-                _retiring(current, now),
-                account.but(**_credentials(rt, store, type, changes["api_key"])),
-            )
-        elif type != account.type:
-            raise invalid("api_key", "is required when the type changes")
+        account, now = connected(current, role), rt.clock.now()
+        if "connection" in fields:
+            # The new credentials may be another account's.
+            current = _retiring(current, role, now)
+        elif account.type != old.type:
+            raise conflict("Another account was connected meanwhile; look at it, and then repeat this")
         if changes.get("report_secret", "") is None:
             # The way to shut out a secret that has leaked.
             current = current.but(former_accounts=())
-        return current.but(provider=account.but(**fields, updated_at=now))
+        return current.with_account(role, account.but(**fields, updated_at=now))
 
-    updated(store)
     return _change(rt, store, updated)
 
 
-def disconnect(rt: Runtime, store: Store) -> None:
+def disconnect(rt: Runtime, store: Store, role: Role) -> None:
     now = rt.clock.now()
-    _change(rt, store, lambda current: _retiring(current, now).but(provider=None, sender_stopped_at=now))
+    _change(
+        rt,
+        store,
+        lambda current: _retiring(current, role, now).with_account(role, None).but(sender_stopped_at=now),
+    )
 
 
-def check(rt: Runtime, store: Store) -> wire.ProviderCheck:
+def check(rt: Runtime, store: Store, role: Role) -> wire.ProviderCheck:
     """Ask the provider without sending an email, and have its holds probed now. This never starts a hold."""
-    answer = probes.check(rt, store, connected(store))
+    connected(store, role)
+    link = links_of(rt, store).get(role)
+    if link is None:
+        return {"ok": False, "problem": problems.NOTHING_LENT}
+    answer = probes.check(rt, link)
     ok = answer.outcome is Outcome.ACCEPTED
-    probes.probe_now(rt, store, check_passed=ok)
+    probes.probe_now(rt, link, check_passed=ok)
     return {"ok": ok, "problem": None if ok else problems.of_check(answer)}
 
 
-def connected(store: Store) -> ProviderAccount:
-    if store.provider is None:
-        raise not_found("email provider; none is connected")
-    return store.provider
+def connected(store: Store, role: Role) -> ProviderAccount:
+    account = store.account(role)
+    if account is None:
+        raise not_found(f"{'email provider' if role == 'first' else 'backup'}; none is connected")
+    return account
 
 
 def report_secret(rt: Runtime, store_id: str) -> str | None:
@@ -97,19 +125,45 @@ def report_secret(rt: Runtime, store_id: str) -> str | None:
     return next(report_secrets(rt, store), None) if store else None
 
 
-def shown(rt: Runtime, store: Store, base_url: str) -> wire.EmailProvider:
-    account, keys = connected(store), (Pace.key_for(store.store_id), ReportsSeen.key_for(store.store_id))
-    found = rt.table.get_many(keys)
+def shown(rt: Runtime, store: Store, role: Role, base_url: str) -> wire.EmailProvider:
+    account, (links, facts) = connected(store, role), links_and_paces(rt, store)
+    link = links.get(role)
+    declared = PROVIDERS[account.type].traits.credentials if account.type in PROVIDERS else ()
+    names = [credential.name for credential in declared if not credential.secret]
+    credentials = open_credentials(rt, store, account) if names else {}
     return {
         "id": account.id,
-        "type": cast(choices.ProviderType, account.type),
-        "rate_per_second": account.rate_per_second,
+        "type": cast(choices.AccountType, account.type),
+        "settings": {name: credentials[name] for name in names if name in credentials},
+        "rate_per_second": link.account.rate_per_second if link else 0,
         "report_url": f"{base_url}/reports/{store.store_id}",
-        "last_report_at": found.or_blank(keys[1]).last_at,
-        "problems": problems.of_account(store, account, found.or_blank(keys[0]), rt.clock.now()),
+        "last_report_at": rt.table.get_or_blank(ReportsSeen.key_for(store.store_id)).last_at,
+        "problems": problems.of_link(link, facts, rt.clock.now()) if link else [problems.NOTHING_LENT],
         "created_at": account.created_at,
         "updated_at": account.updated_at,
     }
+
+
+def _require_allowed(caller: ApiKey, store: Store, role: Role, given: Mapping[str, Any]) -> None:
+    type, other = given["type"], store.account("backup" if role == "first" else "first")
+    if type != PLATFORM:
+        if PROVIDERS[type].traits.is_deployments_own and store.store_id != PLATFORM:
+            raise invalid(
+                "type",
+                f"only the platform's own store can connect {type}; it can then lend it, as the type platform",
+            )
+        return
+    if not caller.is_platform:
+        raise forbidden("Only a platform key can let a store borrow the platform's account")
+    if store.store_id == PLATFORM or (other and other.type == PLATFORM):
+        raise invalid("type", "this store has the platform's account already")
+    for name in ("rate_per_second", "report_secret"):
+        if given.get(name) is not None:
+            raise invalid(name, "is the platform's to set, on its own account")
+
+
+def _credentials_in(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name not in _NOT_CREDENTIALS}
 
 
 def _change(rt: Runtime, store: Store, how: Callable[[Store], Store]) -> Store:
@@ -117,31 +171,22 @@ def _change(rt: Runtime, store: Store, how: Callable[[Store], Store]) -> Store:
         return rt.table.change(store, how)
 
 
-def _retiring(store: Store, now: int) -> Store:
-    """The store with its account listed first among the former ones."""
-    account = store.provider
+def _retiring(store: Store, role: Role, now: int) -> Store:
+    """The store with that account listed first among the former ones."""
+    account = store.account(role)
     former = [each for each in store.former_accounts if now < each.until]
     if account:
         latest = FormerAccount(
             type=account.type,
             sealed_report_secret=account.sealed_report_secret,
             rate_per_second=account.rate_per_second,
+            role=role,
             until=now + FORMER_ACCOUNT_KEPT,
         )
         # However often the key is changed, each secret is listed once.
-        same = (latest.type, latest.sealed_report_secret)
-        former = [latest, *(each for each in former if (each.type, each.sealed_report_secret) != same)]
+        same = (latest.type, role, latest.sealed_report_secret)
+        former = [
+            latest,
+            *(each for each in former if (each.type, each.role, each.sealed_report_secret) != same),
+        ]
     return store.but(former_accounts=tuple(former[:MAX_FORMER_ACCOUNTS]))
-
-
-def _credentials(rt: Runtime, store: Store, type: str, api_key: str) -> dict[str, Any]:
-    return {
-        "type": type,
-        "connection": ids.new_token(),
-        "sealed_key": rt.vault.seal(store, PROVIDER_KEY, api_key.encode()),
-        "key_fingerprint": rt.vault.fingerprint(store, f"{type} {api_key}".encode()),
-    }
-
-
-def _sealed_secret(rt: Runtime, store: Store, secret: str | None) -> bytes | None:
-    return rt.vault.seal(store, REPORT_SECRET, secret.encode()) if secret else None

@@ -1,11 +1,13 @@
 """What is wrong with a store's provider account, in words that say what to do."""
 
+from sendonce_core.connections import has_reports
 from sendonce_core.emails.account import sender_name
 from sendonce_core.pacing import holds
 from sendonce_core.presentation import wire
 from sendonce_core.providers import PROVIDERS
-from sendonce_core.rules.records.pacing import Hold, HoldReason, Pace
-from sendonce_core.rules.records.stores import ProviderAccount, Store
+from sendonce_core.rules.links import Link
+from sendonce_core.rules.records.pacing import Hold, HoldReason
+from sendonce_core.rules.rows import Found
 from sendonce_core.rules.transitions import About, Answer
 
 _GOES_LATER = "Mail waits, and goes once one email gets through."
@@ -37,19 +39,28 @@ _HOLDS: dict[HoldReason, wire.Problem] = {
 }
 
 
-def of_account(store: Store, account: ProviderAccount, pace: Pace, now: int) -> list[wire.Problem]:
-    problems: list[wire.Problem] = []
-    if PROVIDERS[account.type].sends_reports and account.sealed_report_secret is None:
+NOTHING_LENT: wire.Problem = {
+    "type": "no_platform_account",
+    "message": "This store borrows the platform's account, and the platform has none connected.",
+}
+
+
+def of_link(link: Link, facts: Found, now: int) -> list[wire.Problem]:
+    store, problems = link.store, list[wire.Problem]()
+    if PROVIDERS[link.account.type].traits.report_secret and not (has_reports(link.account) or link.is_lent):
         message = (
             "Bounces are not recorded. Add report_url as a webhook at the provider, and set report_secret."
         )
         problems.append({"type": "no_report_secret", "message": message})
-    if not any(address.can_send for address in store.addresses):
+    senders = [address.email for address in store.addresses if address.can_send]
+    if not senders:
         message = "No address of this store can send. Add one, or activate one that is archived."
         problems.append({"type": "no_sending_address", "message": message})
-    return problems + [
-        _of_hold(hold, sender_name(store, sender)) for sender, hold in holds.shown(pace, account, now).items()
-    ]
+    if link.is_lent and (barred := [sender for sender in senders if not store.is_granted(sender)]):
+        message = f"The platform has not granted {barred[0]} or its domain, so its account sends nothing from there."
+        problems.append({"type": "sender_not_granted", "message": message})
+    shown = holds.shown(link.pace(facts), link.account, now)
+    return problems + [_of_hold(hold, sender_name(store, sender)) for sender, hold in shown.items()]
 
 
 def of_check(answer: Answer) -> wire.Problem:

@@ -41,6 +41,12 @@ class PostChannel:
     def needs(self, record: Post) -> Iterable[Key[Row]]:
         return ()
 
+    def needs_next(self, record: Post, facts: Found) -> Iterable[Key[Row]]:
+        return ()
+
+    def group(self, record: Post, facts: Found) -> str:
+        return record.store_id
+
     def check(self, record: Post, facts: Found, now: int) -> Verdict:
         webhook = facts.or_blank(Webhooks.key_for(record.store_id)).get(record.webhook_id)
         return check_post(record, facts[Store.key_for(record.store_id)], webhook)
@@ -51,6 +57,9 @@ class PostChannel:
 
     def defer(self, records: Sequence[Post], facts: Found) -> None:
         self.rt.wakeups.send(Wakeup(post.key, slow=True) for post in records)
+
+    def requeue(self, record: Post, facts: Found) -> None:
+        self.rt.wakeups.wake(record.key)
 
     def prepare(self, record: Post, go: Go, facts: Found) -> tuple[Post, Callable[[], Answer]]:
         rt, store, webhook = self.rt, facts[Store.key_for(record.store_id)], _webhook(record, facts)

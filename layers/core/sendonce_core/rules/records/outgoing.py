@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import msgspec
 
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, doubling
+from sendonce_core.rules.records.stores import Role
 from sendonce_core.rules.rows import Key, Row, Value, Work
 from sendonce_core.rules.states import EMAIL_MOVES, OPEN, POST_MOVES, Moves, Status
 
@@ -16,6 +17,8 @@ MAX_RECIPIENTS = 50
 RETRY_WINDOW = 23 * HOUR
 # How long a refused key or sender may hold an email.
 LONGEST_HOLD = 7 * DAY
+# Before an email is sent again with no send key to protect it.
+WAIT_FOR_A_REPORT = 5 * MINUTE
 # The reasons for which an email starts as `not_sent`.
 NO_TEXT = "no_text_in_language"
 RENDER_FAILED = "render_failed"
@@ -73,6 +76,11 @@ class Outgoing(Work, frozen=True, kw_only=True):
     def may_repeat(self) -> bool:
         return True
 
+    @property
+    def shortest_wait(self) -> int:
+        """After a try whose outcome is unknown, even one that a crash cut off."""
+        return 0
+
     def is_cleaned_up(self, now: int) -> bool:
         return self.finished_at is not None and now >= self.finished_at + RETENTION
 
@@ -122,6 +130,9 @@ class AccountUsed(Value, frozen=True, kw_only=True):
     provider: str
     key_fingerprint: str
     honours_key: bool = True
+    is_lent: bool = False
+    # Only noted where it matters: for an email that is sent again after doubt.
+    has_reports: bool = False
 
 
 class SetAside(Value, frozen=True, kw_only=True):
@@ -132,6 +143,8 @@ class SetAside(Value, frozen=True, kw_only=True):
     refusals: int = 0
     first_at: int = 0
     last_at: int = 0
+    # In a store with a backup, the one account that it waits for, if it cannot take either.
+    role: Role | None = None
 
     @property
     def ready_at(self) -> int:
@@ -188,6 +201,10 @@ class Email(Outgoing, frozen=True, kw_only=True):
     key_suffix: int = 0
     # Counts such refusals after an uncertain try. Each takes the next wait, and uses no try.
     refusals_in_doubt: int = 0
+    # `backup` once the first account has put it back, and `first` for good once the backup has refused it.
+    prefers: Role | None = None
+    # The caller would rather have a duplicate than no email.
+    send_again: bool = False
     account_used: AccountUsed | None = msgspec.field(default=None, name="route")
     provider_email_id: str | None = None
     sent_at: int | None = None
@@ -201,7 +218,7 @@ class Email(Outgoing, frozen=True, kw_only=True):
     @property
     def format(self) -> int:
         # Format 1's code would drop the suffix, and could then repeat an uncertain try under another key.
-        return 2 if self.is_open and (self.key_suffix or self.set_aside) else 1
+        return 2 if self.is_open and (self.key_suffix or self.set_aside or self.send_again) else 1
 
     @property
     def sender(self) -> str | None:
@@ -214,7 +231,15 @@ class Email(Outgoing, frozen=True, kw_only=True):
 
     @property
     def may_repeat(self) -> bool:
-        return not self.in_doubt or (self.account_used is not None and self.account_used.honours_key)
+        is_protected = self.account_used is not None and self.account_used.honours_key
+        return not self.in_doubt or is_protected or self.send_again
+
+    @property
+    def shortest_wait(self) -> int:
+        used = self.account_used
+        if used is None or used.honours_key or not self.send_again:
+            return 0
+        return WAIT_FOR_A_REPORT if used.has_reports else self.waits[0]
 
     @property
     def retry_until(self) -> int | None:

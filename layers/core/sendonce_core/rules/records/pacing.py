@@ -1,4 +1,4 @@
-"""The two rows that pace a store's email: its account's slots and holds, and the dispatcher of its backlog."""
+"""The rows that pace a store's email: its account's slots and holds, and the dispatcher of its backlog."""
 
 from typing import Literal
 
@@ -6,8 +6,8 @@ import msgspec
 
 from sendonce_core.rules.durations import DAY
 from sendonce_core.rules.records.outgoing import PLATFORM_TYPES, Email, Priority
-from sendonce_core.rules.records.stores import ProviderAccount
-from sendonce_core.rules.rows import Value, Work, age
+from sendonce_core.rules.records.stores import ROLES, ProviderAccount, Role
+from sendonce_core.rules.rows import Row, Value, Work, age
 from sendonce_core.rules.states import Status
 
 HoldReason = Literal[
@@ -66,11 +66,15 @@ class Notice(Value, frozen=True, kw_only=True):
 
 
 class Pace(Work, frozen=True, kw_only=True):
-    """It is due only while it has notices."""
+    """One for each of a store's accounts: the first has no id, and the backup's is `backup`.
+
+    It is due while it has notices, or a provider to check."""
 
     kind = "pace"
 
     next_slot: float = 0
+    # The next of the slots that are kept free for urgent mail.
+    next_spare: float = 0
     hold: Hold | None = None
     # By `Email.sender`.
     sender_holds: dict[str, Hold] = {}
@@ -124,15 +128,20 @@ EXEMPT = "exempt"
 
 
 class LaneName(str):
-    """`single`, `exempt` or a broadcast's id. For mail that is set aside, a tilde and its sender follow."""
+    """`single`, `exempt` or a broadcast's id. For mail that is set aside, a tilde and its sender follow,
+    and another with the role of the one account that it waits for."""
 
     @classmethod
     def of(cls, email: Email) -> "LaneName":
         base = cls(email.broadcast_id or (EXEMPT if email.type in PLATFORM_TYPES else SINGLE))
-        return base.aside(email.sender or "") if email.set_aside else base
+        return base.aside(email.sender or "", email.set_aside.role) if email.set_aside else base
 
-    def aside(self, sender: str) -> "LaneName":
-        return LaneName(f"{self}~{sender}")
+    def aside(self, sender: str, role: Role | None = None) -> "LaneName":
+        return LaneName(f"{self}~{sender}~{role}" if role else f"{self}~{sender}")
+
+    @property
+    def role(self) -> Role | None:
+        return next((role for role in ROLES if self.split("~")[2:] == [role]), None)
 
     @property
     def is_aside(self) -> bool:
@@ -194,8 +203,22 @@ class Dispatcher(Work, frozen=True, kw_only=True):
     # By the time of their wake-ups, the start of the id of each email that was lately woken. Waking one again
     # would book it a second slot.
     woken: dict[int, list[str]] = {}
+    # Its turns at the platform's account are used up to this time.
+    turns_used_until: int = 0
 
     def has_older_mail_than(self, email: Email, now: int) -> bool:
         lane = self.lanes.get(LaneName.of(email))
         is_newcomer = not (email.parked or email.attempts)
         return is_newcomer and lane is not None and now < lane.backlog_until.get(email.priority, 0)
+
+
+class Turns(Row, frozen=True, kw_only=True):
+    """The stores whose backlogs wait for the platform's account. There is one such row, the platform's."""
+
+    kind = "turns"
+
+    # Until when each counts, unless its dispatcher says so again.
+    waiting: dict[str, int] = {}
+
+    def stores(self, now: int) -> list[str]:
+        return sorted(store_id for store_id, until in self.waiting.items() if now < until)

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from sendonce_core.rules.durations import HOUR
 from sendonce_core.rules.ids import is_id
 from sendonce_core.rules.rows import Row, Value
 
 PLATFORM = "platform"
 
 Permission = Literal["send", "email", "compose", "admin", "platform"]
+# Which of a store's two accounts.
+Role = Literal["first", "backup"]
+ROLES: tuple[Role, ...] = ("first", "backup")
 AddressType = Literal["sending", "receiving", "sending_and_receiving"]
 
 
@@ -20,14 +22,18 @@ class Pause(Value, frozen=True, kw_only=True):
 
 class ProviderAccount(Value, frozen=True, kw_only=True):
     id: str
-    # A name in `PROVIDERS`.
+    # A name in `PROVIDERS`, or `platform` for whichever account the platform's own store has connected.
     type: str
     # New each time a key is connected. A hold names it, so reconnecting makes its probe due in the same write.
     connection: str
     sealed_key: bytes
+    # Its other credentials, as JSON.
+    sealed_credentials: bytes | None = None
     key_fingerprint: str
     sealed_report_secret: bytes | None = None
     rate_per_second: float
+    # Whether the rate is of recipients, and not of calls.
+    counts_recipients: bool = False
     created_at: int
     updated_at: int
 
@@ -38,7 +44,18 @@ class FormerAccount(Value, frozen=True, kw_only=True):
     type: str
     sealed_report_secret: bytes | None = None
     rate_per_second: float
+    role: Role = "first"
     until: int
+
+
+class SendingDomain(Value, frozen=True, kw_only=True):
+    """The platform's leave for a store to send, through the platform's account, from a domain or one address."""
+
+    id: str
+    # In lower case, with the domain in IDNA form.
+    name: str
+    created_at: int
+    updated_at: int
 
 
 class Address(Value, frozen=True, kw_only=True):
@@ -85,6 +102,8 @@ class Store(Row, frozen=True, kw_only=True):
     # Wrapped by KMS. Sealed content names its key by position.
     data_keys: tuple[bytes, ...]
     provider: ProviderAccount | None = None
+    backup: ProviderAccount | None = None
+    sending_domains: tuple[SendingDomain, ...] = ()
     # The latest first.
     former_accounts: tuple[FormerAccount, ...] = ()
     addresses: tuple[Address, ...] = ()
@@ -94,13 +113,28 @@ class Store(Row, frozen=True, kw_only=True):
     created_at: int
     updated_at: int
 
-    def address(self, id: str | None) -> Address | None:
-        return next((address for address in self.addresses if address.id == id), None)
+    @property
+    def format(self) -> int:
+        is_new_type = self.provider is not None and self.provider.type not in ("resend", "arawa")
+        return 2 if is_new_type or self.backup or self.sending_domains else 1
 
     @property
-    def undo_until(self) -> int:
-        """Until then, mail that was parked waits for its sender to come back."""
-        return self.sender_stopped_at + HOUR
+    def borrows(self) -> bool:
+        return any(account and account.type == PLATFORM for account in (self.provider, self.backup))
+
+    def account(self, role: Role) -> ProviderAccount | None:
+        return self.provider if role == "first" else self.backup
+
+    def with_account(self, role: Role, account: ProviderAccount | None) -> "Store":
+        return self.but(provider=account) if role == "first" else self.but(backup=account)
+
+    def is_granted(self, sender: str) -> bool:
+        """A domain's grant does not cover its subdomains, which may be other stores'."""
+        names = (sender.lower(), sender.rpartition("@")[2].lower())
+        return any(domain.name in names for domain in self.sending_domains)
+
+    def address(self, id: str | None) -> Address | None:
+        return next((address for address in self.addresses if address.id == id), None)
 
     def template(self, key_or_id: str) -> Template | None:
         return next((t for t in self.templates if key_or_id in (t.id, t.key)), None)

@@ -35,7 +35,8 @@ def filled_parts(
 def _fill(part: str, template: BoundTemplate, data: Mapping[str, object]) -> str:
     try:
         return template.render(data)
-    except RenderFailed:
+    except (RenderFailed, MemoryError):
+        # Running short of memory is our trouble, and must not end the email.
         raise
     except OutputStreamLimitError:
         raise RenderFailed(f"the {part} has more than {limits.MAX_OUTPUT_BYTES:,} bytes") from None

@@ -1,0 +1,48 @@
+"""The domains and addresses from which a store may send through the platform's account."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sendonce_core.presentation import wire
+from sendonce_core.rules.paging import page_of
+from sendonce_core.setup_rows import position
+from sendonce_core.stores import domains
+from sendonce_functions.api.calls import Call, Paging, deleted, listed, needs
+from sendonce_functions.api.resolver import Resource
+from sendonce_functions.inputs.fields import Id, Name
+from sendonce_functions.inputs.parsing import Input
+
+router = Resource(id="fern")
+
+
+class NewSendingDomain(Input):
+    id: Id | None = None
+    name: Annotated[Name, AfterValidator(domains.read_name), Field(description="A domain, or one address")]
+
+    examples = {"A domain": {"id": "fern", "name": "fern.example"}}
+
+
+@router.post("sending-domains", security=needs("platform"), status_code=201)
+def grant_domain(call: Call, body: NewSendingDomain) -> wire.SendingDomain:
+    """Let the store send from a domain, or one address, through the platform's account. Safe to repeat."""
+    return domains.shown(domains.grant(call.rt, call.store, body.id, body.name))
+
+
+@router.get("sending-domains", security=needs("admin"))
+def list_domains(call: Call, query: Paging) -> wire.Page[wire.SendingDomain]:
+    """List what the store has been granted."""
+    return listed(page_of(call.store.sending_domains, position, call.page_request(query)), domains.shown)
+
+
+@router.get("sending-domains/<id>", security=needs("admin"))
+def get_domain(call: Call, id: str) -> wire.SendingDomain:
+    """Get a grant."""
+    return domains.shown(domains.get(call.store, id))
+
+
+@router.delete("sending-domains/<id>", security=needs("platform"))
+def withdraw_domain(call: Call, id: str) -> wire.Deleted:
+    """Withdraw a grant. Open emails from there then end."""
+    domains.withdraw(call.rt, call.store, id)
+    return deleted(id)
