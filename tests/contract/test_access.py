@@ -99,7 +99,8 @@ def test_ids_of_one_store_name_nothing_in_another(stack, shop):
         for name in KEYED:
             always_refused = not any(status[0] == "2" for status in operation(ROUTES[name])["responses"])
             if "{id}" in ROUTES[name].path and not always_refused:
-                assert other.request(name, key=other.key).status_code == 404, name
+                key = stack.platform_key if allowed(ROUTES[name]) == {"platform"} else other.key
+                assert other.request(name, key=key).status_code == 404, name
         assert other.request("get_intent").status_code == 404
 
 
