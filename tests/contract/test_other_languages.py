@@ -56,6 +56,9 @@ def test_tags_may_be_numbers_or_as_symfony_writes_them(stack, store):
         ({"filename": "a.txt", "content": "Test data"}, b"Test data"),
         ({"filename": "a.csv", "content": "a,b\n1,2\n"}, b"a,b\n1,2\n"),
         ({"filename": "a.csv", "content": "R3L832U="}, "Grüße".encode("latin-1")),
+        ({"filename": "a.csv", "content": "Wm/r"}, "Zoë".encode("latin-1")),
+        ({"filename": "a.csv", "content": "//5hACwAYgAKADEA"}, b"\xff\xfe" + "a,b\n1".encode("utf-16-le")),
+        ({"filename": "a.csv", "content": "Wm_r" * 20 + "Cg"}, ("Zoë" * 20 + "\n").encode("latin-1")),
         ({"filename": "a.txt", "content": "aGk"}, b"hi"),
         ({"filename": "a.txt", "content": ""}, b""),
         ({"filename": "a.bin", "content": "_wA"}, b"\xff\0"),
@@ -74,7 +77,13 @@ def test_attachment_arrives_with_its_own_bytes(stack, store, attachment, content
 
 @pytest.mark.parametrize(
     ("filename", "content"),
-    [("a.txt", "test"), ("a.txt", "hello"), ("a.txt", "order-41"), ("a.pdf", "Test data"), ("a.bin", "hi")],
+    [
+        ("a.txt", "name\nanna"),
+        ("a.txt", "hello"),
+        ("a.txt", "order-41"),
+        ("a.pdf", "Test data"),
+        ("a.bin", "hi"),
+    ],
 )
 def test_content_that_could_be_text_or_base64_is_refused(store, filename, content):
     response = store.request(

@@ -100,7 +100,7 @@ def _from_text(given: str, is_text_file: bool, content_type: str) -> str:
     has_words = " " in body[:_SHORTEST_LINE] or "\t" in body[:_SHORTEST_LINE]
     joined = "".join(body.split())
     if not has_words and _BASE64.fullmatch(joined):
-        return _from_base64(joined, is_text_file)
+        return _from_base64(body, joined, is_text_file)
     if not is_text_file or prefix:
         raise FieldError("content", _FORMS)
     if not given.isascii() and re.search(r"charset=(?!\"?utf-?8)", content_type, re.IGNORECASE):
@@ -108,15 +108,17 @@ def _from_text(given: str, is_text_file: bool, content_type: str) -> str:
     return base64.b64encode(given.encode()).decode()
 
 
-def _from_base64(given: str, is_text_file: bool) -> str:
+def _from_base64(body: str, given: str, is_text_file: bool) -> str:
+    """`given` is the body without its white space."""
     bare = given.rstrip("=").replace("-", "+").replace("_", "/")
     padded = bare + "=" * (-len(bare) % 4)
     try:
         content = binascii.a2b_base64(padded, strict_mode=True)
     except binascii.Error:
         raise FieldError("content", _AMBIGUOUS if is_text_file else _FORMS) from None
-    # Words such as `test` and `order-41` are base64 too, but not that of any text.
-    could_be_a_word = "=" not in given and (padded != given or len(given) < _SHORTEST_LINE)
+    # What a standard encoder could have written is base64, whatever the file's charset. Other words, such as
+    # `order-41` or a few short lines, are taken for base64 only if they spell text.
+    could_be_a_word = body != padded and not re.match(rf"\S{{{_SHORTEST_LINE}}}", body) and "=" not in given
     if is_text_file and could_be_a_word and not _is_text(content):
         raise FieldError("content", _AMBIGUOUS)
     # No encoder leaves bits set after the last byte.
