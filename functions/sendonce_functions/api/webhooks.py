@@ -1,6 +1,7 @@
 """Webhooks."""
 
 import base64
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints
@@ -15,7 +16,7 @@ from sendonce_core.webhooks.signing import RESERVED_HEADERS
 from sendonce_functions.api.calls import Call, Paging, deleted, listed, needs
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.events import EVENT_NAME
-from sendonce_functions.inputs.fields import Headers, Id, Items, SigningSecret, Time
+from sendonce_functions.inputs.fields import Headers, Id, Items, Time
 from sendonce_functions.inputs.parsing import Input, shaped
 
 router = Resource(id="warehouse")
@@ -32,11 +33,14 @@ def _sendable(headers: dict[str, str]) -> dict[str, str]:
     return {name: value.strip() for name, value in headers.items()}
 
 
-def _strong(secret: str) -> str:
+def _signing_secret(secret: str) -> str:
     key = secret.removeprefix("whsec_")
-    if not 24 <= len(base64.b64decode(key + "==")) <= 64:
-        raise ValueError("must be whsec_ followed by the base64 of 24 to 64 random bytes")
-    return f"whsec_{key}"
+    with suppress(ValueError):
+        bare = key.rstrip("=")
+        # The sizes are those of Standard Webhooks. A shorter secret could be guessed from one signature.
+        if 24 <= len(base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)) <= 64:
+            return f"whsec_{key}"
+    raise ValueError("must be whsec_ followed by the base64 of 24 to 64 random bytes")
 
 
 Url = Annotated[str, StringConstraints(min_length=1, max_length=2048)]
@@ -46,7 +50,9 @@ Pattern = Annotated[
 Patterns = Annotated[
     Items[Pattern], Field(min_length=1, max_length=100, description="Names, `order.*` or `*`")
 ]
-Secret = Annotated[SigningSecret, AfterValidator(_strong)]
+Secret = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=256), AfterValidator(_signing_secret)
+]
 
 
 class WebhookFields(Input):

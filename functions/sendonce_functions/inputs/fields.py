@@ -1,7 +1,5 @@
 """Kinds of field that several requests share."""
 
-import base64
-import binascii
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -22,8 +20,6 @@ T = TypeVar("T")
 
 MAX_DATA_BYTES = 256 * 1024
 MAX_HEADERS = 50
-# As Standard Webhooks has it. A shorter secret could be guessed from one signature.
-MIN_SECRET_BYTES = 24
 _YEAR_10000 = 253_402_300_800_000
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]{1,128}")
 _ADDRESS_SCHEMA = {"type": "string", "examples": ["mo@buyer.example", "Mo Diallo <mo@buyer.example>"]}
@@ -114,20 +110,6 @@ def _headers(value: object) -> dict[str, str]:
     return headers
 
 
-def _signing_secret(secret: str) -> str:
-    try:
-        key = base64.b64decode(secret.removeprefix("whsec_").rstrip("=").encode() + b"==")
-    except binascii.Error:
-        key = b""
-    if not key or not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]+={0,2}", secret):
-        raise ValueError("must be whsec_ followed by base64")
-    if len(key) < MIN_SECRET_BYTES:
-        raise ValueError(
-            f"is too short: it must be whsec_ followed by the base64 of at least {MIN_SECRET_BYTES} bytes"
-        )
-    return secret
-
-
 def check_data_size(field: str, size: int) -> None:
     if size > MAX_DATA_BYTES:
         raise too_large(field, "may have at most 256 KB")
@@ -184,9 +166,6 @@ Headers = Annotated[
     WithJsonSchema(
         {"type": "object", "additionalProperties": {"type": "string"}, "maxProperties": MAX_HEADERS}
     ),
-]
-SigningSecret = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=256), AfterValidator(_signing_secret)
 ]
 Data = Annotated[dict[str, Any], BeforeValidator(as_map)]
 EXAMPLE_DATA = {"order": {"number": 9912}}
