@@ -154,16 +154,16 @@ def test_each_change_is_announced_once_however_often_it_is_clicked(stack, store)
     )
 
 
-# The post, and then the suppression.
+# The suppression, and then the post.
 @pytest.mark.parametrize("writes", range(2))
-def test_a_crash_neither_loses_nor_doubles_the_event(stack, store, writes):
+def test_a_crash_announces_nothing_untrue_and_a_repeat_announces_once(stack, store, writes):
     stack.make_webhook(store, events=["sendonce.unsubscribed"])
     link = link_in(received(stack, store))
     with stack.aws.kill("PutItem", function="ApiFunction", moment="after", skip=writes) as killed:
         stack.anonymous.request("POST", link)
     assert killed
-    if not store.all("email-suppressions"):
-        page(stack, "POST", link)
+    assert len(store.all("email-suppressions")) == 1
+    page(stack, "POST", link)
     stack.advance(30 * MINUTE)
     assert (len(stack.receiver.calls), len(store.all("email-suppressions"))) == (1, 1)
 

@@ -65,11 +65,11 @@ def _opened(rt: Runtime, store_id: str, token: str) -> tuple[Store, links.Reader
     return store, links.reader_of(rt, store, token)
 
 
-def _done_page(store: Store, reader: links.Reader, before: links.Standing) -> Response[str]:
+def _done_page(store: Store, reader: links.Reader, before: links.StoppedMail) -> Response[str]:
     words = WORDS[reader.language]
     done = words.done.format(store=store.name, address=reader.address)
-    other_mail = words.receipts_arrive if before.gets_receipts else words.receipts_stopped
-    title = words.already_title if before.unsubscribed else words.done_title
+    other_mail = words.receipts_stopped if before.receipts else words.receipts_arrive
+    title = words.already_title if before.newsletters else words.done_title
     return _page(reader.language, title, f"{done} {other_mail}")
 
 
@@ -78,9 +78,9 @@ def confirm_unsubscribe(store_id: str, token: str) -> Response[str]:
     """Show a page that asks for confirmation, or says that it is done. Changes nothing."""
     rt = runtime()
     store, reader = _opened(rt, store_id, token)
-    standing, words = links.standing(rt, store, reader.address), WORDS[reader.language]
-    if standing.unsubscribed:
-        return _done_page(store, reader, standing)
+    stopped, words = links.stopped_mail(rt, store, reader.address), WORDS[reader.language]
+    if stopped.newsletters:
+        return _done_page(store, reader, stopped)
     button = f'<button name="List-Unsubscribe" value="One-Click">{escape(words.unsubscribe)}</button>'
     title, question = words.ask_title.format(store=store.name), words.ask.format(address=reader.address)
     return _page(reader.language, title, question, f'<form method="post">{button}</form>')
@@ -91,6 +91,6 @@ def unsubscribe(store_id: str, token: str) -> Response[str]:
     """Unsubscribe, in one click as RFC 8058 has it."""
     rt = runtime()
     store, reader = _opened(rt, store_id, token)
-    before = links.standing(rt, store, reader.address)
+    before = links.stopped_mail(rt, store, reader.address)
     links.unsubscribe(rt, store, reader.address)
     return _done_page(store, reader, before)

@@ -9,6 +9,7 @@ import msgspec
 
 from sendonce_core.aws.vault import CannotOpen
 from sendonce_core.broadcasts.unsubscribe_words import WORDS, spoken
+from sendonce_core.rules.durations import DAY
 from sendonce_core.rules.errors import not_found
 from sendonce_core.rules.ids import derived_id, url_safe
 from sendonce_core.rules.records.outgoing import EmailType
@@ -22,6 +23,8 @@ from sendonce_core.webhooks.create_posts import Event, create_posts
 
 _PURPOSE = "unsubscribe"
 _EVENT = "sendonce.unsubscribed"
+# A later click is no repeat of a failed request, and the first posts may have been cleaned up by then.
+_ANNOUNCED_WITHIN = DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +36,11 @@ class Reader:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """What a store still sends to an address."""
+class StoppedMail:
+    """What a store no longer sends to an address."""
 
-    unsubscribed: bool
-    gets_receipts: bool
+    newsletters: bool
+    receipts: bool
 
 
 def unsubscribe_url(rt: Runtime, store: Store, base_url: str, address: str, language: str) -> str:
@@ -57,32 +60,28 @@ def reader_of(rt: Runtime, store: Store, token: str) -> Reader:
     raise not_found("unsubscribe link")
 
 
-def standing(rt: Runtime, store: Store, address: str) -> Standing:
+def stopped_mail(rt: Runtime, store: Store, address: str) -> StoppedMail:
     types = types_that_stop(EmailType.BROADCAST_EMAIL)
     keys = {type: suppression_key(store.store_id, address, type) for type in types}
     found = rt.table.get_many(keys.values())
     active = {type for type, key in keys.items() if (row := found.get(key)) and row.active}
-    return Standing("unsubscribe" in active, active.isdisjoint(types_that_stop(EmailType.DIRECT_EMAIL)))
+    return StoppedMail(
+        "unsubscribe" in active, not active.isdisjoint(types_that_stop(EmailType.DIRECT_EMAIL))
+    )
 
 
 def unsubscribe(rt: Runtime, store: Store, address: str) -> None:
-    """The event's posts are stored before the suppression, so no crash leaves an unsubscribe unannounced.
+    """The suppression is stored first, so that nothing is announced that did not happen.
 
-    Their id derives from the row that is about to change, so a repeat or a second click finds the same posts.
-    """
-    key, webhooks_key = (
-        suppression_key(store.store_id, address, "unsubscribe"),
-        Webhooks.key_for(store.store_id),
-    )
-    found = rt.table.get_many([key, webhooks_key])
-    before = found.get(key)
-    if before and before.active:
+    The posts' id derives from the stored row, so a repeat makes only those that a crash left unmade."""
+    row = suppress(rt, store.store_id, address, "unsubscribe")
+    if rt.clock.now() - row.updated_at > _ANNOUNCED_WITHIN:
         return
-    id = derived_id(store.seed, _EVENT, key.id, before.rev if before else "")
+    key = Webhooks.key_for(store.store_id)
+    webhooks = rt.table.get_many([key]).or_blank(key).subscribed_to(_EVENT)
     data = msgspec.json.encode({"store_id": store.store_id, "email": address})
-    webhooks = found.or_blank(webhooks_key).subscribed_to(_EVENT)
-    posts = create_posts(rt, store, webhooks, Event(id, _EVENT, rt.clock.now(), data))
-    suppress(rt, store.store_id, address, "unsubscribe")
+    event = Event(derived_id(store.seed, _EVENT, row.id, row.rev), _EVENT, row.updated_at, data)
+    posts = create_posts(rt, store, webhooks, event)
     rt.wakeups.send(post.wakeup for post in posts if post.is_new)
 
 

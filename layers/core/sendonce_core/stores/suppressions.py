@@ -34,8 +34,8 @@ def suppress(
                 raise conflict(f"That address has a {type} already, with the id {row.alias or row.id}", "id")
             _reserve(rt, alias, row)
             row = row.but(alias=alias)
-        if row == current or rt.table.put_if_unchanged(row):
-            return row
+        if stored := row if row == current else rt.table.put_if_unchanged(row):
+            return stored
     raise AssertionError
 
 
