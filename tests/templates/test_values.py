@@ -180,3 +180,7 @@ def test_a_literal_that_cannot_work_is_refused_on_saving(call, cause):
 def test_a_loop_option_that_cannot_work_is_refused_on_saving():
     error = syntax_error("{% for a in b limit: 'few' %}{% endfor %}", html=True)
     assert error == "line 1: the loop's limit is not a number"
+
+
+def test_split_drops_the_empty_items_at_the_end():
+    assert filled('{{ tags | split: "," | join: "+" }}', {"tags": ",a,,b,,"}) == "+a++b"

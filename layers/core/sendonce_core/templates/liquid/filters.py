@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from liquid import RenderContext
+from liquid.builtin.filters.string import split
 from markupsafe import Markup
 
 from sendonce_core.templates.liquid import arithmetic, lists
@@ -42,6 +43,14 @@ def _remove_last(text: str, old: str) -> str:
     return _replace_last(text, old, "")
 
 
+def _split(text: str, separator: str) -> list[str]:
+    # The library's keeps the empty items at the end, so `a,b,` would have three.
+    items: list[str] = split(text, separator)
+    while items and not items[-1]:
+        items.pop()
+    return items
+
+
 def _truncatewords(text: str, words: int = 15, end: object = "...") -> str:
     # The library's adds the ending to a text that has exactly that many words.
     kept, found = max(int(words), 1), text.split()
@@ -59,6 +68,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     **lists.FILTERS,
     "remove_last": _remove_last,
     "replace_last": _replace_last,
+    "split": _split,
     "strip_html": _strip_html,
     "truncate": _truncate,
     "truncatewords": _truncatewords,
