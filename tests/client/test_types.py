@@ -141,7 +141,7 @@ def test_every_field_and_filter_of_the_api_can_be_passed(stack, client):
                 schema = described["requestBody"]["content"]["application/json"]["schema"]
                 fields |= set(resolved(document, schema)["properties"])
             # Lists turn their own pages, and uploads number their own parts.
-            taken = {"limit", "cursor", "first_row", "more"} | (
+            taken = {"limit", "cursor", "first_row", "more", "survey", "notes"} | (
                 parameters_of(methods[name]) if name in methods else set()
             )
             found |= {(name, field) for field in fields - taken}

@@ -99,6 +99,18 @@ EXPORTS = {
         ("@,TRUE", "skipped", "unsubscribe"),
         ("@,3 May 2026", "skipped", "unsubscribe"),
     ),
+    "a flag that is ticked or crossed": (
+        "Email,Date unsubscribed",
+        ("@,-", "added", "skipped"),
+        ("@,✅", "skipped", "unsubscribe"),
+        ("@,❌", "rejected", "rejected"),
+    ),
+    "an opt-out in other words or places": (
+        "Email,Status,Notes,SMS",
+        ("@,Unsubscribed (by admin),,", "skipped", "unsubscribe"),
+        ("@,customer,Do not email!,", "skipped", "unsubscribe"),
+        ("@,customer,Opted out of SMS,unsubscribed", "added", "block"),
+    ),
     "reasons": (
         "Email,Reason,Date",
         ("@,Unsubscribed,2026-11-02", "skipped", "unsubscribe"),

@@ -8,6 +8,7 @@ import pytest
 
 from sendonce.client import uploads
 from tests.broadcasts.steps import draft, upload
+from tests.support.harness import MINUTE
 from tests.tools import on_path
 
 BELOW_THE_HEADINGS = (
@@ -15,6 +16,13 @@ BELOW_THE_HEADINGS = (
     'cy@buyer.example;Cy;unsubscribed\r\ndi@buyer.example;"Di" ;subscribed\r\nnobody;Zoë;subscribed\r\n'
     'ed@buyer.example;"Ed;subscribed\r\nal@buyer.example;Al;subscribed'
 )
+
+
+def in_parts(store, path, file):
+    def post(body, query):
+        return upload(store, path + "&".join(f"{k}={v}" for k, v in query.items() if v), body)
+
+    return uploads.upload_csv(file, post, None)
 
 
 @pytest.mark.parametrize(
@@ -30,12 +38,45 @@ def test_parts_give_the_answer_of_the_whole_file(store, monkeypatch, top, lines)
         3,
     )
     monkeypatch.setattr(uploads, "PART_ROWS", lines)
-    path = f"{draft(store)}/recipients"
+    assert in_parts(store, f"{draft(store)}/recipients?", file) == whole
 
-    def post(body, query):
-        return upload(store, path + "?" + "&".join(f"{k}={v}" for k, v in query.items() if v), body)
 
-    assert uploads.upload_csv(file, post, None) == whole
+@pytest.mark.parametrize("step", [1, -1], ids=["opted out first", "opted out last"])
+def test_an_opt_out_in_any_part_keeps_its_address_from_being_mailed(stack, store, monkeypatch, step):
+    monkeypatch.setattr(uploads, "PART_ROWS", 2)
+    rows = ["AL@buyer.example,no", "bo@buyer.example,yes", "bo@buyer.example,yes", "al@buyer.example,yes"]
+    path = draft(store)
+    in_parts(store, f"{path}/recipients?", "\n".join(["email,subscribed", *rows[::step]]).encode())
+    assert store.post(f"{path}/send")["recipients"] == 1
+    stack.advance(MINUTE)
+    assert [email["to"] for email in store.inbox] == [["bo@buyer.example"]]
+
+
+def test_a_corrected_file_is_not_bound_by_the_opt_outs_of_the_first(store, monkeypatch):
+    monkeypatch.setattr(uploads, "PART_ROWS", 3)
+    file = b"email,subscribed\ncy@buyer.example,no\nal@buyer.example,\nal@buyer.example,yes"
+    path = f"{draft(store)}/recipients?"
+    assert in_parts(store, path, file)["added"] == 0
+    assert in_parts(store, path, file.replace(b"al@buyer.example,\n", b"\n"))["added"] == 1
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("Status", ["cancelled", "snoozed", "", "active", "subscribed"]),
+        ("Status", ["pending", "pending", "shipped"]),
+        ("type", ["unsubcribe", "bonce", "complaint"]),
+    ],
+)
+def test_a_column_is_read_in_every_part_as_in_the_whole_file(store, monkeypatch, heading, values, step):
+    monkeypatch.setattr(uploads, "PART_ROWS", 2)
+    rows = [f"p{number}@buyer.example,{value}" for number, value in enumerate(values[::step])]
+    file = "\n".join([f"email,{heading}", *rows]).encode()
+    for path in (f"{draft(store)}/recipients?", "email-suppressions?type=block&"):
+        parts, whole = in_parts(store, path, file), upload(store, path, file)
+        assert (parts["skipped"], parts["rejected"]) == (whole["skipped"], whole["rejected"])
+        assert (whole["added"], whole["duplicates"]) == (0, parts["added"])
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_files_as_people_save_them_read_the_same(file):
             b"Email,E-Mail\na@buyer.example,b@buyer.example",
             'more than one email column: "Email" and "E-Mail"',
         ),
-        (b"email,Name,name\na@buyer.example,A,B", '"name" twice'),
+        (b"email,name,name\na@buyer.example,A,B", '"name" twice'),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(file, cause):
@@ -175,3 +175,12 @@ def test_a_corrected_row_replaces_a_recipient_only_when_asked(store):
     assert upload(store, f"{path}/recipients?replace=true", file)["duplicates"] == 1
     trial = store.post(f"{path}/send", {"dry_run": True})
     assert (trial["recipients"], trial["sample"]["subject"]) == (1, "Al Ely")
+
+
+def test_headings_that_differ_only_in_case_are_both_kept(stack, store):
+    subject = "{{ Notes }}/{{ NOTES }}/{{ notes | default: 'unsure' }}"
+    path = draft(store, content={"en": {"subject": subject, "text": "t"}})
+    upload(store, f"{path}/recipients", "Email,Notes,NOTES\nal@buyer.example,,b\nbo@buyer.example,a,b")
+    store.post(f"{path}/send")
+    stack.advance(MINUTE)
+    assert sorted(email["subject"] for email in store.inbox) == ["/b/b", "a/b/unsure"]

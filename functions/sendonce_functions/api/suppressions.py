@@ -8,13 +8,12 @@ from sendonce_core.presentation import choices, wire
 from sendonce_core.rules.mailboxes import parse_mailbox
 from sendonce_core.rules.records.suppressions import SuppressionType
 from sendonce_core.spreadsheets.consent import Consent
-from sendonce_core.spreadsheets.reading import Sheet, read_sheet
 from sendonce_core.stores import suppressions
 from sendonce_functions.api.calls import ALSO_200, Call, OwnBody, Paging, deleted, listed, needs
 from sendonce_functions.api.resolver import HttpEvent, Resource
 from sendonce_functions.inputs.fields import Id, OneMailbox
 from sendonce_functions.inputs.parsing import Input, validated
-from sendonce_functions.inputs.uploads import FirstRow, More, sheet_rows, sift_sheet
+from sendonce_functions.inputs.uploads import Part, SheetPart
 
 router = Resource(id="ann-block", email="ann@buyer.example")
 _EXAMPLE_CSV = "email,type\ngone@buyer.example,hard_bounce\nbo@buyer.example,unsubscribe\n"
@@ -38,15 +37,14 @@ class SuppressionChanges(Input):
 def create_suppression(
     call: Call,
     upload: Annotated[HttpEvent, OwnBody(NewSuppression, csv=_EXAMPLE_CSV)],
+    query: Part,
     type: Annotated[
         SuppressionType | None, Query(description="For whatever does not name its own type")
     ] = None,
-    more: More = False,
-    first_row: FirstRow = None,
 ) -> tuple[wire.Suppression | wire.Import, int]:
     """Suppress an address, or import a CSV file with an email column and optionally a `type` column."""
     if upload.is_csv:
-        return _import(call, read_sheet(upload.raw_body, first_row=first_row, more=more), type), 200
+        return _import(call, SheetPart(upload.raw_body, query), type), 200
     body = validated(NewSuppression, upload.json_body)
     row = suppressions.suppress(
         call.rt, call.store_id, body.email.address, body.type or type or "block", body.id
@@ -54,16 +52,18 @@ def create_suppression(
     return suppressions.shown(row), 201
 
 
-def _import(call: Call, sheet: Sheet, given_type: SuppressionType | None) -> wire.Import:
-    rows = sheet_rows(sheet)
-    consent = Consent(sheet, rows, suppressing=True, given_type=given_type)
-    sifted = sift_sheet(
-        sheet, rows, lambda address, cells: (parse_mailbox(address).address, consent.suppression_type(cells))
+def _import(call: Call, part: SheetPart, given_type: SuppressionType | None) -> wire.Import:
+    rows = part.rows()
+    consent = Consent(part.sheet, rows, part.clues, suppressing=True, given_type=given_type)
+    if part.is_survey:
+        return part.surveyed(consent)
+    sifted = part.sift(
+        rows, lambda address, cells: (parse_mailbox(address).address, consent.suppression_type(cells))
     )
     imported = suppressions.suppress_all(call.rt, call.store_id, sifted.good.values())
     answer = sifted.answer(imported.added.total())
     answer["reactivated"], answer["by_type"] = imported.reactivated, dict(imported.added)
-    return answer
+    return part.continued(answer, consent.clues)
 
 
 @router.get("email-suppressions", security=needs("email", "compose"))

@@ -48,18 +48,33 @@ export function uploadForm({ path, hint, fields, done }) {
   );
 }
 
+/** Yields each part's answer, and where in the file that part ends. */
+async function* answers(path, query, bytes, store) {
+  let start = 0;
+  let part = { prefix: "", notes: query.notes };
+  for (const end of partEnds(bytes)) {
+    const answer = await call("POST", path, {
+      query: { ...query, more: end < bytes.length || null, first_row: part.first_row, notes: part.notes },
+      body: new Blob([part.prefix, bytes.subarray(start, end)]),
+      store,
+    });
+    yield [answer, end];
+    if (!answer.next_part) return;
+    [start, part] = [end, answer.next_part];
+  }
+}
+
 async function upload(path, query, file, total, progress) {
   // The user may pick another store while this runs.
   const store = session.storeId;
   const bytes = new Uint8Array(await file.arrayBuffer());
-  let start = 0;
-  let part = { prefix: "" };
-  for (const end of partEnds(bytes)) {
-    const answer = await call("POST", path, {
-      query: { ...query, more: end < bytes.length || null, first_row: part.first_row },
-      body: new Blob([part.prefix, bytes.subarray(start, end)]),
-      store,
-    });
+  let notes;
+  // What a column of statuses means may show only in a later part, so the API looks the file over first.
+  if (partEnds(bytes).next().value < bytes.length) {
+    for await (const [answer] of answers(path, { ...query, survey: true }, bytes, store))
+      notes = answer.next_part?.notes;
+  }
+  for await (const [answer, end] of answers(path, { ...query, notes }, bytes, store)) {
     total.added += answer.added;
     total.duplicates += answer.duplicates;
     total.skipped.push(...answer.skipped);
@@ -67,7 +82,6 @@ async function upload(path, query, file, total, progress) {
     total.reactivated += answer.reactivated ?? 0;
     for (const [type, count] of Object.entries(answer.by_type ?? {}))
       total.byType[type] = (total.byType[type] ?? 0) + count;
-    [start, part] = [end, answer.next_part];
     progress(end);
   }
 }

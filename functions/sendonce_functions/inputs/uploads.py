@@ -6,22 +6,34 @@ from itertools import islice
 from typing import Annotated, Generic, TypeVar
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel, Field
 
 from sendonce_core.presentation import wire
-from sendonce_core.rules.errors import Rejected, too_large
+from sendonce_core.rules import ids
+from sendonce_core.rules.errors import Rejected, invalid, too_large
 from sendonce_core.rules.records.broadcasts import MAX_UPLOAD_ROWS
 from sendonce_core.spreadsheets.cells import address_in
-from sendonce_core.spreadsheets.consent import Skip
-from sendonce_core.spreadsheets.reading import FIELD, Sheet
+from sendonce_core.spreadsheets.consent import Consent, Skip
+from sendonce_core.spreadsheets.reading import FIELD, read_sheet
 from sendonce_core.spreadsheets.rows import SheetRow
+from sendonce_functions.inputs.parsing import shaped
 
 S = TypeVar("S")
 T = TypeVar("T")
 
-More = Annotated[bool, Query(description="This is a part of a CSV file, and another follows")]
-FirstRow = Annotated[
-    int | None, Query(ge=1, le=10**9, description="For a later part: `next_part.first_row` of the one before")
-]
+
+class PartQuery(BaseModel):
+    """Where an upload stands in a CSV file that is sent in parts."""
+
+    more: bool = Field(False, description="This is a part of a CSV file, and another follows")
+    survey: bool = Field(False, description="Store nothing, and only add to `next_part.notes`")
+    first_row: int | None = Field(None, ge=1, le=10**9, description="From the last answer's `next_part`")
+    notes: Annotated[str, shaped(r"[A-Za-z0-9_.-]*", "must be as `next_part` gave it", max_length=2000)] = (
+        Field("", description="From the last answer's `next_part`")
+    )
+
+
+Part = Annotated[PartQuery, Query()]
 
 
 @dataclass
@@ -30,18 +42,14 @@ class Sifted(Generic[T]):
     good: dict[int, T] = field(default_factory=dict)
     skipped: list[wire.SkippedRow] = field(default_factory=list)
     rejected: list[wire.RejectedRow] = field(default_factory=list)
-    next_part: wire.NextPart | None = None
 
     def answer(self, added: int) -> wire.Import:
-        answer: wire.Import = {
+        return {
             "added": added,
             "duplicates": len(self.good) - added,
             "skipped": sorted(self.skipped, key=lambda skipped: skipped["row"]),
             "rejected": self.rejected,
         }
-        if self.next_part:
-            answer["next_part"] = self.next_part
-        return answer
 
 
 def within_limit(name: str, rows: Iterable[S], most: int = MAX_UPLOAD_ROWS) -> list[S]:
@@ -65,24 +73,44 @@ def sift(rows: Iterable[tuple[int, S]], read: Callable[[S], T]) -> Sifted[T]:
     return sifted
 
 
-def sheet_rows(sheet: Sheet, most: int = MAX_UPLOAD_ROWS) -> list[SheetRow]:
-    return within_limit(FIELD, sheet.rows, most)
+class SheetPart:
+    """A CSV file, or one part of it. Its notes are an id for the file and then clues, with dots between."""
 
+    def __init__(self, body: bytes, query: PartQuery) -> None:
+        if query.first_row and not query.notes:
+            raise invalid("notes", "a later part needs the `next_part.notes` of the one before")
+        self.sheet = read_sheet(body, first_row=query.first_row, more=query.more or query.survey)
+        self.is_survey = query.survey
+        self.file_id, *self.clues = (query.notes or ids.new_token()).split(".")
 
-def sift_sheet(sheet: Sheet, rows: list[SheetRow], read: Callable[[str, list[str]], T]) -> Sifted[T]:
-    """`read` is given a row's address and its cells."""
+    def rows(self, most: int = MAX_UPLOAD_ROWS) -> list[SheetRow]:
+        return within_limit(FIELD, self.sheet.rows, most)
 
-    def checked(row: SheetRow) -> T:
-        if row.error:
-            raise ValueError(row.error)
-        if not row.cells[sheet.email_column]:
-            raise ValueError("has no email address")
-        return read(address_in(row.cells[sheet.email_column]), row.cells)
+    def sift(self, rows: list[SheetRow], read: Callable[[str, list[str]], T]) -> Sifted[T]:
+        """`read` is given a row's address and its cells."""
+        email_column = self.sheet.email_column
 
-    sifted, reader = sift(((row.number, row) for row in rows), checked), sheet.reader
-    if reader.more:
-        sifted.next_part = {
-            "prefix": sheet.heading_text + reader.text[reader.position :],
-            "first_row": reader.next_number,
-        }
-    return sifted
+        def checked(row: SheetRow) -> T:
+            if row.error:
+                raise ValueError(row.error)
+            if not row.cells[email_column]:
+                raise ValueError("has no email address")
+            return read(address_in(row.cells[email_column]), row.cells)
+
+        return sift(((row.number, row) for row in rows), checked)
+
+    def continued(self, answer: wire.Import, clues: Iterable[str]) -> wire.Import:
+        """The answer, with what the next part needs if one follows."""
+        reader = self.sheet.reader
+        if reader.more:
+            answer["next_part"] = {
+                "prefix": self.sheet.heading_text + reader.text[reader.position :],
+                "first_row": reader.next_number,
+                "notes": ".".join([self.file_id, *sorted(clues)]),
+            }
+        return answer
+
+    def surveyed(self, consent: Consent) -> wire.Import:
+        """An answer with no `next_part` tells the caller that this file needs no survey."""
+        nothing = Sifted[None]().answer(0)
+        return self.continued(nothing, consent.clues) if consent.needs_whole_file else nothing

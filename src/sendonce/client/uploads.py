@@ -23,12 +23,27 @@ def upload_csv(
     """Only the API reads CSV. It says what to put in front of the next part, so any line break will do as a
     place to cut. `post` is given a body and its query."""
     content = file if isinstance(file, bytes) else Path(file).read_bytes()
-    total, start = _nothing(), 0
-    part: wire.NextPart | None = None
-    for end in part_ends(content):
-        query = {"more": "true" if end < len(content) else None, "first_row": part and part["first_row"]}
-        answer = post((part["prefix"].encode() if part else b"") + content[start:end], {**query})
-        start, part = end, answer.get("next_part")
+    ends, notes, total = list(part_ends(content)), None, _nothing()
+
+    def answers(notes: str | None, survey: str | None = None) -> Iterator[wire.Import]:
+        start, prefix, first_row = 0, "", None
+        for end in ends:
+            more = "true" if end < len(content) else None
+            query: dict[str, object] = {
+                "more": more,
+                "survey": survey,
+                "first_row": first_row,
+                "notes": notes,
+            }
+            yield (answer := post(prefix.encode() + content[start:end], query))
+            if not (part := answer.get("next_part")):
+                return
+            start, prefix, first_row, notes = end, part["prefix"], part["first_row"], part["notes"]
+
+    # What a column of statuses means may show only in a later part, so the API looks the file over first.
+    for answer in answers(None, survey="true") if len(ends) > 1 else ():
+        notes = answer["next_part"]["notes"] if "next_part" in answer else None
+    for answer in answers(notes):
         _add(total, answer, progress)
     return total
 

@@ -6,6 +6,7 @@ import msgspec
 
 from sendonce_core.broadcasts.plan import sealing
 from sendonce_core.rules import ids
+from sendonce_core.rules.durations import DAY
 from sendonce_core.rules.errors import conflict, too_large
 from sendonce_core.rules.records.broadcasts import (
     MAX_BROADCAST_RECIPIENTS,
@@ -20,6 +21,7 @@ from sendonce_core.rules.rows import Key
 from sendonce_core.runtime import Runtime
 
 _REMEMBERED_UPLOADS = 200
+_OPT_OUTS_KEPT = 7 * DAY
 
 
 def shard_key(broadcast: Broadcast, shard: str, email_id: str = "") -> Key[BroadcastRecipient]:
@@ -97,6 +99,28 @@ def add_recipients(
     if not fits:
         raise too_large("recipients", f"a broadcast may have at most {MAX_BROADCAST_RECIPIENTS:,} recipients")
     return added if counted_here else 0
+
+
+def remember_opt_outs(rt: Runtime, broadcast: Broadcast, file_id: str, addresses: Iterable[str]) -> None:
+    """For the later parts of the same file. The rows hold no address, and expire by themselves."""
+    expires_at = rt.clock.now() + _OPT_OUTS_KEPT
+    keys = (_opt_out_key(broadcast, file_id, address) for address in addresses)
+    rt.table.overwrite(
+        BroadcastRecipient(store_id=key.store_id, id=key.id, upload=file_id, expires_at=expires_at)
+        for key in keys
+    )
+
+
+def opted_out_earlier(rt: Runtime, broadcast: Broadcast, file_id: str, addresses: Iterable[str]) -> set[str]:
+    keys = {address: _opt_out_key(broadcast, file_id, address) for address in addresses}
+    found = rt.table.get_many(keys.values())
+    return {address for address, key in keys.items() if found.get(key)}
+
+
+def _opt_out_key(broadcast: Broadcast, file_id: str, address: str) -> Key[BroadcastRecipient]:
+    """In shards of their own, which the fan-out does not read."""
+    id = ids.derived_id(broadcast.id, file_id, address)
+    return shard_key(broadcast, f"opted-out-{id[0]}", id)
 
 
 def require_no_upload(broadcast: Broadcast, now: int) -> None:

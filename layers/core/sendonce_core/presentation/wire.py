@@ -282,6 +282,8 @@ class NextPart(TypedDict):
     # What goes in front of the next part: the headings, and the start of a row that the cut divided.
     prefix: str
     first_row: int
+    # What the parts so far have shown of the file.
+    notes: str
 
 
 class Import(TypedDict):

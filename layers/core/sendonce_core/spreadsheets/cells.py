@@ -52,9 +52,9 @@ def is_address(cell: str) -> bool:
     return "@" in cell and len(cell) < 600 and _ADDRESS.fullmatch(address_in(cell)) is not None
 
 
-def template_value(cell: str, variable: str) -> str | bool | None:
-    """As text, `FALSE` and a blank would both pass an `if`. True is also a surname."""
-    return (cell if variable.endswith("name") else _BOOLEANS.get(cell, cell)) if cell else None
+def template_value(cell: str, variable: str) -> str | bool:
+    """As text, `FALSE` would pass an `if`. True is also a surname."""
+    return cell if variable.endswith("name") else _BOOLEANS.get(cell, cell)
 
 
 def language_code(cell: str) -> str:

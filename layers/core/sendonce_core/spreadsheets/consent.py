@@ -46,16 +46,21 @@ class Mark:
 
 
 class Consent:
-    """`suppressing` says that the file is imported as suppressions, and `given_type` is the caller's type."""
+    """`suppressing` says that the file is imported as suppressions, and `given_type` is the caller's type.
+
+    How a column of statuses or types is read depends on all its values. `clues` names what those have shown,
+    so that one part of a file can be read in the light of the others."""
 
     def __init__(
         self,
         sheet: Sheet,
         rows: Iterable[SheetRow],
+        clues: Iterable[str],
         *,
         suppressing: bool = False,
         given_type: SuppressionType | None = None,
     ) -> None:
+        self.clues, self.needs_whole_file = set(clues), False
         self._headings, self._suppressing, self._given_type = sheet.headings, suppressing, given_type
         self._names = [letters_and_digits(heading[:80]) for heading in sheet.headings]
         self._name_set = frozenset(filter(None, self._names))
@@ -129,6 +134,12 @@ class Consent:
             return "block" if by_sender else standing
         return standing
 
+    def _file_shows(self, index: int, clue: str, in_these_rows: bool) -> bool:
+        self.needs_whole_file = True
+        if in_these_rows:
+            self.clues.add(f"{index}-{clue}")
+        return f"{index}-{clue}" in self.clues
+
     def _reader_for(self, index: int) -> Callable[[str], Standing | None] | None:
         name = self._names[index]
         for standing, heading in words.FLAG_HEADINGS:
@@ -142,31 +153,44 @@ class Consent:
         if self._suppressing and (is_type or is_reason):
             # A type that is unknown among known ones is a slip. Where none is known, the column is about
             # something else. A reason is free text, so the caller's type can always stand in for it.
-            names_types = any(_cause(cells[index]) for cells in self._rows)
+            names_types = self._file_shows(index, "types", any(_cause(cells[index]) for cells in self._rows))
             has_default = self._given_type is not None
             strict = (names_types or not has_default) if is_type else (names_types and not has_default)
             return _known_cause if strict else _cause
         if is_reason and (name != "reason" or self._name_set == {"email", "reason", "created"}):
             return _cause
-        return _clear_value if is_type or is_reason or words.OTHER_HEADING.fullmatch(name) else None
+        if is_type or is_reason or words.OTHER_HEADING.fullmatch(name):
+            return _clear_value
+        return None if words.OTHER_CHANNEL.search(name) else _opt_out
 
     def _status_reader(self, index: int) -> Callable[[str], Standing | None]:
         """`pending` is an unconfirmed subscriber beside `subscribed`, and an order beside `shipped`."""
         values = {letters_and_digits(cells[index]) for cells in self._rows} - words.NOTHING
-        if self._suppressing and "type" in self._name_set and values <= {"active", "released"}:
+        shows = partial(self._file_shows, index)
+        is_about_mail = shows("mail", any(map(words.MAILING_STATUS.fullmatch, values)))
+        has_subscribed = shows("subscribed", "subscribed" in values)
+        has_unknown = shows("unknown", not values <= words.KNOWN_VALUES)
+        is_our_export = (
+            not shows("foreign", not values <= {"active", "released"}) and "type" in self._name_set
+        )
+        if self._suppressing and is_our_export:
             return lambda cell: "released" if cell.lower() == "released" else _status(cell)
         is_listmonk = {"uuid", "attributes"} <= self._name_set
-        if is_listmonk or any(map(words.MAILING_STATUS.fullmatch, values)):
+        if is_listmonk or is_about_mail:
             # A list kept by hand often marks only those who left.
-            blank: Standing = "no_consent" if "subscribed" in values else "subscribed"
+            blank: Standing = "no_consent" if has_subscribed else "subscribed"
             return lambda cell: _consent(cell) if cell else blank
-        if values - {*words.CLEAR_VALUES, *words.VAGUE_VALUES, *words.YES, *words.NO}:
+        if has_unknown:
             return _clear_value if not self._suppressing else _status_among_others
         return _status
 
 
 def _clear_value(cell: str) -> Standing | None:
-    return words.CLEAR_VALUES.get(letters_and_digits(cell))
+    return words.CLEAR_VALUES.get(letters_and_digits(cell)) or _opt_out(cell)
+
+
+def _opt_out(cell: str) -> Standing | None:
+    return "unsubscribe" if words.OPT_OUT.match(cell) and not words.OTHER_CHANNEL.search(cell) else None
 
 
 def _status_among_others(cell: str) -> Standing | None:
@@ -187,13 +211,13 @@ def _status(cell: str) -> Standing | None:
 
 def _consent(cell: str) -> Standing:
     value = letters_and_digits(cell)
-    if value in words.YES or cell in ("✓", "✔"):
+    if value in words.YES or cell.startswith(words.TICKS):
         return "subscribed"
     if value in words.NO:
         return "unsubscribe"
     if value in words.NOTHING:
         return "no_consent"
-    if standing := words.CLEAR_VALUES.get(value) or words.VAGUE_VALUES.get(value):
+    if standing := _clear_value(cell) or words.VAGUE_VALUES.get(value):
         return standing
     if cell[0].isdigit() and _DATE.match(cell):
         return "subscribed"
@@ -202,9 +226,10 @@ def _consent(cell: str) -> Standing:
 
 def _flag(standing: Standing, cell: str) -> Standing:
     value = letters_and_digits(cell)
-    if cell in ("✓", "✔") or value in words.YES:
+    if value in words.YES or cell.startswith(words.TICKS):
         return standing
-    if value in words.NO or value in words.NOTHING:
+    # A cross or a star has no letters either, but is not nothing.
+    if value in words.NO or (value in words.NOTHING and (value or not cell.strip(words.BLANKS))):
         return "subscribed"
     # Klaviyo lists the reasons for a suppression in the cell.
     if cause := _cause(cell):

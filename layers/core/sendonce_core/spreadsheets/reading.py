@@ -1,6 +1,7 @@
 """Finding the headings and the email column of a list, as spreadsheets save it and people type it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -82,11 +83,9 @@ def _require_distinct(head: SheetRow, email_columns: list[int]) -> None:
     if len(email_columns) > 1:
         both = " and ".join(f'"{head.cells[column]}"' for column in email_columns)
         raise invalid(FIELD, f"row {head.number} has more than one email column: {both}. Rename all but one")
-    seen: set[str] = set()
-    for name in filter(None, map(variable_name, head.cells)):
-        if name in seen:
-            raise invalid(FIELD, f'row {head.number} has the heading "{name}" twice. Rename one')
-        seen.add(name)
+    for heading, count in Counter(filter(variable_name, head.cells)).items():
+        if count > 1:
+            raise invalid(FIELD, f'row {head.number} has the heading "{heading[:80]}" twice. Rename one')
 
 
 def _heading_row(text: str, separator: str, within: int) -> SheetRow | None:

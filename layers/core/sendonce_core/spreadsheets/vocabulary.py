@@ -21,6 +21,9 @@ def _table(words: dict[Standing, str]) -> dict[str, Standing]:
 YES = _words("yes y true t 1 x on ja oui si sí sim wahr vrai verdadero checked granted given accepted agreed")
 NO = _words("no n false f 0 off nein non não nee falsch faux falso unchecked denied declined refused")
 NOTHING = _words("null none nil na never") | {""}
+TICKS = ("✓", "✔", "✅", "☑", "☒")
+# Dashes, an empty list and an empty box.
+BLANKS = "-\u2013\u2014[]{} ☐"
 
 # Values that are about mail in whichever column of statuses they stand.
 CLEAR_VALUES = _table(
@@ -55,6 +58,12 @@ SUPPRESSION_VALUES = _table(
         "soft_bounce": "soft temporary deferred",
     }
 )
+KNOWN_VALUES = frozenset({*CLEAR_VALUES, *VAGUE_VALUES, *YES, *NO})
+# A cell that begins like this is an opt-out under any heading, unless either of them names another channel.
+OPT_OUT = re.compile(
+    r"unsub(scribed|bed)|opted[ _-]?out|do(n['\u2019]?t|[ _-]?not)[ _-]?(e-?mail|contact)", re.IGNORECASE
+)
+OTHER_CHANNEL = re.compile(r"sms|mms|text|phone|mobile|call|push|whatsapp|postal", re.IGNORECASE)
 # One of these shows that a column headed only `status` is about mail.
 MAILING_STATUS = re.compile(r"\w*subscribed|cleaned|blocklisted|unconfirmed|opted(in|out)")
 
@@ -92,7 +101,7 @@ FLAG_HEADINGS: tuple[tuple[Standing, re.Pattern[str]], ...] = (
     (
         "unsubscribe",
         re.compile(
-            rf"{_AROUND}(?:unsub(?:scribed?)?|opt(?:ed)?out|dono?t(?:e?mail|contact|send|market)|"
+            rf"(?:date)?{_AROUND}(?:unsub(?:scribed?)?|opt(?:ed)?out|dono?t(?:e?mail|contact|send|market)|"
             rf"no(?:email|marketing)|suppress(?:ed|ions?)){_AROUND}{_WHEN}"
         ),
     ),
