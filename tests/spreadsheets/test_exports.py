@@ -111,6 +111,11 @@ EXPORTS = {
         ("@,customer,Do not email!,", "skipped", "unsubscribe"),
         ("@,customer,Opted out of SMS,unsubscribed", "added", "block"),
     ),
+    "a status that says more": (
+        "Email,Status",
+        ("@,Spam complaint (FBL)", "skipped", "complaint"),
+        ("@,Hard bounce - 550", "skipped", "hard_bounce"),
+    ),
     "reasons": (
         "Email,Reason,Date",
         ("@,Unsubscribed,2026-11-02", "skipped", "unsubscribe"),
@@ -167,3 +172,21 @@ def test_one_row_that_opts_out_outweighs_the_others_and_an_earlier_upload(stack,
     assert store.post(f"{path}/send")["recipients"] == 1
     stack.advance(MINUTE)
     assert [email["to"] for email in store.inbox] == [["cy@buyer.example"]]
+
+
+@pytest.mark.parametrize(
+    ("heading", "value"),
+    [
+        ("Agreed to marketing", "no"),
+        ("Marketing emails allowed", "no"),
+        ("Buyer Accepts Marketing", "no"),
+        ("Is Subscriber", "no"),
+        ("email_disabled", "true"),
+        ("Status", "Removed"),
+    ],
+)
+def test_consent_is_found_under_other_headings(store, heading, value):
+    assert (
+        upload(store, f"{draft(store)}/recipients", f"Email,{heading}\nal@buyer.example,{value}")["added"]
+        == 0
+    )

@@ -161,7 +161,7 @@ class Consent:
             return _cause
         if is_type or is_reason or words.OTHER_HEADING.fullmatch(name):
             return _clear_value
-        return None if words.OTHER_CHANNEL.search(name) else _opt_out
+        return None if self._given_type or words.OTHER_CHANNEL.search(name) else _opt_out
 
     def _status_reader(self, index: int) -> Callable[[str], Standing | None]:
         """`pending` is an unconfirmed subscriber beside `subscribed`, and an order beside `shipped`."""
@@ -181,12 +181,17 @@ class Consent:
             blank: Standing = "no_consent" if has_subscribed else "subscribed"
             return lambda cell: _consent(cell) if cell else blank
         if has_unknown:
-            return _clear_value if not self._suppressing else _status_among_others
+            return _status_among_others if self._suppressing else _stated
         return _status
 
 
 def _clear_value(cell: str) -> Standing | None:
     return words.CLEAR_VALUES.get(letters_and_digits(cell)) or _opt_out(cell)
+
+
+def _stated(cell: str) -> Standing | None:
+    """A status may say more than its one word, as `Hard bounce (550)` does."""
+    return _clear_value(cell) or _clear_value(re.split(r"[(:,]| - ", cell, maxsplit=1)[0])
 
 
 def _opt_out(cell: str) -> Standing | None:
@@ -195,7 +200,7 @@ def _opt_out(cell: str) -> Standing | None:
 
 def _status_among_others(cell: str) -> Standing | None:
     """Whatever else the column holds, someone who is `active` is not on a list of suppressions."""
-    return "subscribed" if letters_and_digits(cell) == "active" else _clear_value(cell)
+    return "subscribed" if letters_and_digits(cell) == "active" else _stated(cell)
 
 
 def _status(cell: str) -> Standing | None:

@@ -46,7 +46,7 @@ VAGUE_VALUES = _table(
     {
         "hard_bounce": "invalid",
         "unsubscribe": "cancelled canceled revoked withdrawn",
-        "no_consent": "pending inactive disabled archived deleted redacted transactional unverified sms",
+        "no_consent": "pending inactive disabled archived deleted removed redacted transactional unverified sms",
         "subscribed": "active enabled confirmed verified subscriber valid ok email emailsms smsemail",
     }
 )
@@ -88,13 +88,14 @@ PASSING_REFUSAL = re.compile(
 # `Consent Timestamp` and `Payment Status`.
 _AROUND = (
     r"(?:e?mails?|mailing|marketing|newsletters?|promotional|promotions|list|gdpr|all|global|double|and|"
-    r"is|has|was|to|for|from|of|status|state|given|flag|yn|yesno)*"
+    r"is|has|was|to|for|from|of|status|state|given|flag|yn|yesno|buyer|customer|user|allowed|agreed|ok|receive)*"
 )
 _WHEN = r"(?:at|on|date|time|timestamp)?"
 CONSENT_HEADING = re.compile(
     rf"{_AROUND}(?:consent(?:ed)?|opt(?:ed)?in|subscribed?|permissions?|marketing|newsletter){_AROUND}"
-    rf"|(?:accepts?|allows?|wants|receives?|can|may|ok)(?:to|receive)*(?:e?mail|marketing|newsletter){_AROUND}"
-    r"|emailsubscri(?:ption|ber)(?:status)?|(?:e?mail|subscriber)status|emailconfirmed|e?mailable"
+    rf"|{_AROUND}(?:accepts?|allows?|wants|receives?|can|may|ok)(?:to|receive)*(?:e?mail|marketing|newsletter){_AROUND}"
+    r"|emailsubscri(?:ption|ber)(?:status)?|(?:e?mail|subscriber)status|emailconfirmed|e?mailable|issubscriber"
+    r"|e?mails?(?:allowed|ok)"
 )
 # A yes or a date under one of these gives the standing.
 FLAG_HEADINGS: tuple[tuple[Standing, re.Pattern[str]], ...] = (
@@ -102,7 +103,7 @@ FLAG_HEADINGS: tuple[tuple[Standing, re.Pattern[str]], ...] = (
         "unsubscribe",
         re.compile(
             rf"(?:date)?{_AROUND}(?:unsub(?:scribed?)?|opt(?:ed)?out|dono?t(?:e?mail|contact|send|market)|"
-            rf"no(?:email|marketing)|suppress(?:ed|ions?)){_AROUND}{_WHEN}"
+            rf"no(?:email|marketing)|emaildisabled|suppress(?:ed|ions?)){_AROUND}{_WHEN}"
         ),
     ),
     ("hard_bounce", re.compile(rf"{_AROUND}(?:(?:hard)?bounced?|cleaned){_WHEN}|cleantime")),
