@@ -22,6 +22,9 @@ Parameters:
   ArawaUrl:
     Type: String
     Default: https://api.arawamail.com
+  PostmarkUrl:
+    Type: String
+    Default: https://api.postmarkapp.com
   DueShards:
     Type: Number
     Default: 8
@@ -75,6 +78,7 @@ Globals:
         SENDONCE_PUBLIC_URL: !Ref PublicUrl
         SENDONCE_RESEND_URL: !Ref ResendUrl
         SENDONCE_ARAWA_URL: !Ref ArawaUrl
+        SENDONCE_POSTMARK_URL: !Ref PostmarkUrl
 
 Resources:
   # Data. All three are kept when the stack is deleted or an update would replace them.

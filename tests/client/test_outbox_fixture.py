@@ -1,5 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from sendonce.local.simulators.provider import PROTOCOLS
+
 
 def test_inbox_report_and_clock(outbox):
     attachments = [{"filename": "a.bin", "content": b"\xff"}]
@@ -12,3 +16,16 @@ def test_inbox_report_and_clock(outbox):
     assert [row["type"] for row in outbox.client.suppressions.list()] == ["hard_bounce"]
     outbox.advance(days=2)
     assert outbox.now > datetime.now(UTC) + timedelta(days=1)
+
+
+@pytest.mark.parametrize("type", PROTOCOLS)
+def test_mail_looks_the_same_through_every_provider(outbox, type):
+    provider = outbox.connect(type)
+
+    outbox.client.emails.send(
+        to="Zoë <zoe@buyer.example>", bcc="kim@fern.example", subject="Hi", text="Hello"
+    )
+
+    [message] = outbox.inbox
+    assert (message.to, message.bcc, message.text) == (["zoe@buyer.example"], ["kim@fern.example"], "Hello")
+    assert provider.inbox == [message.accepted]

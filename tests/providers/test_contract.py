@@ -9,7 +9,6 @@ import pytest
 
 from sendonce.local.clock import MovableClock
 from sendonce.local.simulators.provider import Provider as Simulator
-from sendonce.local.simulators.reports import report
 from sendonce.local.simulators.serving import ServedProvider
 from sendonce_core.net.guard import AddressGuard
 from sendonce_core.net.transport import HttpTransport
@@ -34,7 +33,7 @@ SUBMISSION = Submission(
     ),
     left_out=(),
     send_key="send-key-1",
-    tag="deployment_store_email",
+    tag="_".join(letter * 36 for letter in "dse"),
 )
 
 
@@ -57,7 +56,10 @@ def account(request):
     with closing(ServedProvider(Simulator(request.param), clock)) as simulator:
         settings = SimpleNamespace(**{f"{request.param}_url": simulator.url})
         adapter = PROVIDERS[request.param]
-        credentials = {credential.name: API_KEY for credential in adapter.traits.credentials}
+        given = simulator.credentials(API_KEY)
+        credentials = {
+            each.name: str(given.get(each.name, each.default)) for each in adapter.traits.credentials
+        }
         yield Account(
             adapter,
             Connection(settings, HttpTransport(), AddressGuard(allow_loopback=True), None, credentials),
@@ -74,7 +76,10 @@ def test_an_accepted_email_arrives_whole_and_gives_the_providers_id(account):
     assert email.recipients == ["mo@buyer.example", "kim@fern.example", "books@fern.example"]
     assert (email["from"], email["subject"]) == ("Fern Shop <hello@fern.example>", "Quittung für Zoë")
     assert (email["html"], email["text"]) == ("<p>Danke.</p>", "Danke.")
-    assert email["attachments"] == [{"filename": "receipt.pdf", "content": "JVBERi0A/w=="}]
+    assert email["to"] == ['"Diallo, Mo" <mo@buyer.example>']
+    assert [(each["filename"], each["content"]) for each in email["attachments"]] == [
+        ("receipt.pdf", "JVBERi0A/w==")
+    ]
 
 
 def test_a_recipient_who_is_left_out_gets_nothing(account):
@@ -136,12 +141,13 @@ def test_a_check_sends_nothing_and_tells_a_refused_key_from_an_outage(account):
 def test_a_report_is_read_only_with_its_secret_and_only_where_the_provider_sends_them(account):
     account.send()
     [email] = account.simulator.inbox
-    bounce = report(email, "email.bounced", email.at, "mo@buyer.example")
+    bounce = account.simulator.simulator.protocol.report(
+        email, "email.bounced", email.at, "mo@buyer.example", None
+    )
 
     def read(secret):
-        return account.adapter.read_reports(
-            secret, bounce.headers(REPORT_SECRET, email.at), bounce.body, email.at
-        )
+        headers, body = (bounce.headers(REPORT_SECRET, email.at), bounce.body) if bounce else ({}, b"{}")
+        return account.adapter.read_reports(secret, headers, body, email.at)
 
     assert read("whsec_" + base64.b64encode(b"some other secret, as long").decode()) is None
     told = [(r.tag, r.provider_email_id, r.evidence, r.suppresses) for r in read(REPORT_SECRET) or ()]

@@ -75,8 +75,7 @@ class Store(Api):
 
     @property
     def calls(self) -> list[Call]:
-        authorization = f"Bearer {self.provider_key}"
-        return [call for call in self.provider.calls if call.headers.get("authorization") == authorization]
+        return [call for call in self.provider.calls if call.api_key == self.provider_key]
 
     def script(self, type: str = "answer", **fields: Any) -> None:
         """Script a fault for this store's calls only."""

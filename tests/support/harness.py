@@ -11,6 +11,7 @@ import requests
 from sendonce.local.aws.queue import Message
 from sendonce.local.payloads import failed_ids, sqs_event
 from sendonce.local.stack import Stack
+from sendonce_core.providers import PROVIDERS
 from tests.support.api import Api, Store
 from tests.support.interference import Interference
 
@@ -28,7 +29,8 @@ class Harness(Stack):
         self.anonymous = self.platform.with_key(None)
         self.aws = Interference(self.cloud.switchboard)
         # They would come a real second after each send, in the middle of whatever a test does next.
-        self.resend.configure(reports=False)
+        for provider in self.providers.values():
+            provider.configure(reports=False)
         self.settle()
         return self
 
@@ -52,23 +54,20 @@ class Harness(Stack):
         store_id = store_id or self.platform.post("stores", {"name": "Fern Shop", **fields})["id"]
         api = Api(self.platform.http, self.url, self.platform_key, f"/v1/stores/{store_id}")
         provider_key = f"re_{secrets.token_hex(12)}"
-        secret = (
-            f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}" if provider == "resend" else None
-        )
+        simulator = self.providers.get(provider or "", self.resend)
+        has_secret = provider in PROVIDERS and PROVIDERS[provider].traits.report_secret
+        secret = f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}" if has_secret else None
         if provider:
-            connection = {
-                "api_key": provider_key,
-                "report_secret": secret,
-                "rate_per_second": rate_per_second,
-            }
-            api.post("email-provider", {"type": provider, **{k: v for k, v in connection.items() if v}})
+            optional = {"report_secret": secret, "rate_per_second": rate_per_second}
+            account = simulator.credentials(provider_key) | {k: v for k, v in optional.items() if v}
+            api.post("email-provider", account | {"type": provider})
         return Store(
             api.http,
             api.url,
             api.post("api-keys", {"name": "Test", "permissions": ["admin"]})["key"],
             api.prefix,
             id=store_id,
-            provider=self.arawa if provider == "arawa" else self.resend,
+            provider=simulator,
             provider_key=provider_key,
             report_secret=secret,
             address_id=api.post("email-addresses", {"email": address})["id"] if address else None,

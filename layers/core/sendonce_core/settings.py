@@ -23,6 +23,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     long_wait: str
     resend_url: str
     arawa_url: str
+    postmark_url: str
     public_url: str = ""
     # The template has no parameter for this, so that no deployment can turn it on by mistake.
     loopback_webhooks: bool = False

@@ -35,6 +35,9 @@ def dev(
     arawa_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Send here, not to the built-in Arawa Mail simulator.")
     ] = None,
+    postmark_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Send here, not to the built-in Postmark simulator.")
+    ] = None,
     aws_endpoint: Annotated[
         str | None, typer.Option(metavar="URL", help="Create the resources in the AWS emulator at this URL.")
     ] = None,
@@ -55,7 +58,12 @@ def dev(
             from sendonce.local.stack import Stack
 
             stack = Stack(
-                port=port, state=state, resend_url=resend_url, arawa_url=arawa_url, aws_endpoint=aws_endpoint
+                port=port,
+                state=state,
+                resend_url=resend_url,
+                arawa_url=arawa_url,
+                postmark_url=postmark_url,
+                aws_endpoint=aws_endpoint,
             )
             with stack:
                 gc.freeze()

@@ -117,6 +117,7 @@ class ProviderOptions(TypedDict, total=False):
     """Each provider's page says which of these it takes."""
 
     report_secret: str | None
+    broadcast_stream: str | None
 
 
 class ProviderChanges(ProviderOptions, total=False):

@@ -3,6 +3,7 @@
 import base64
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,21 +17,31 @@ class DemoStore(msgspec.Struct, frozen=True):
     key: str
 
 
-def make_demo_store(gateway: Callable[[Request], Reply], platform_key: str) -> DemoStore:
-    def create(path: str, **body: object) -> Any:
-        headers = {"authorization": f"Bearer {platform_key}", "content-type": "application/json"}
-        reply = gateway(Request("POST", path, "", headers, msgspec.json.encode(body)))
-        if reply.status not in (200, 201):
-            raise StackError(f"Cannot set up the demo store: POST {path} gave {reply.status} {reply.body!r}")
-        return msgspec.json.decode(reply.body)
+Gateway = Callable[[Request], Reply]
 
+
+def make_demo_store(gateway: Gateway, platform_key: str) -> DemoStore:
+    create = partial(_create, gateway, platform_key)
     store_id = create("/v1/stores", name="Fern Shop")["id"]
     store = f"/v1/stores/{store_id}"
-    create(
-        f"{store}/email-provider",
-        type="resend",
-        api_key=f"re_demo_{secrets.token_hex(8)}",
-        report_secret=f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}",
-    )
+    account = {"type": "resend", "api_key": f"re_demo_{secrets.token_hex(8)}"}
+    connect_simulator(gateway, platform_key, store_id, account)
     create(f"{store}/email-addresses", email="hello@fern.example", from_name="Fern Shop")
     return DemoStore(store_id, create(f"{store}/api-keys", name="Demo", permissions=["admin"])["key"])
+
+
+def connect_simulator(
+    gateway: Gateway, platform_key: str, store_id: str, account: dict[str, Any], *, backup: bool = False
+) -> None:
+    """With a new report secret, which a provider without reports ignores."""
+    secret = f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+    path = f"/v1/stores/{store_id}/email-provider{'/backup' if backup else ''}"
+    _create(gateway, platform_key, path, **account, report_secret=secret)
+
+
+def _create(gateway: Gateway, platform_key: str, path: str, /, **body: object) -> Any:
+    headers = {"authorization": f"Bearer {platform_key}", "content-type": "application/json"}
+    reply = gateway(Request("POST", path, "", headers, msgspec.json.encode(body)))
+    if reply.status not in (200, 201):
+        raise StackError(f"Cannot set up the demo store: POST {path} gave {reply.status} {reply.body!r}")
+    return msgspec.json.decode(reply.body)

@@ -57,7 +57,7 @@ class ReportOrder(msgspec.Struct, forbid_unknown_fields=True):
 class Sandbox:
     def __init__(self, stack: "Stack") -> None:
         self._stack = stack
-        self._providers = {"resend": stack.resend, "arawa": stack.arawa}
+        self._providers = stack.providers
         self._simulators: dict[str, Served[Any]] = {**self._providers, "receiver": stack.receiver}
         routes: dict[str, Callable[..., object]] = {
             "GET clock": lambda _: {"now": stack.clock.now()},
@@ -72,7 +72,7 @@ class Sandbox:
             "POST queues/{name}": self._send,
             "DELETE queues/{name}": lambda _, name: {"purged": len(self._queue(name).purge())},
             "GET simulators": lambda _: {name: {"url": each.url} for name, each in self._simulators.items()},
-            "POST resend/reports": self._report,
+            "POST {name}/reports": self._report,
             "GET {name}/calls": self._calls,
             "DELETE {name}/calls": self._forget_calls,
             "GET {name}/faults": self._faults,
@@ -112,7 +112,8 @@ class Sandbox:
         store_id = query.store_id if caller.is_platform else caller.store_id
         if not caller.allows("email") or query.store_id not in (None, store_id):
             raise Refused(Reply.error(403, "forbidden", "This needs the store's `email` permission."))
-        emails = sorted((*self._stack.resend.inbox, *self._stack.arawa.inbox), key=lambda email: email.at)
+        emails = [email for provider in self._providers.values() for email in provider.inbox]
+        emails.sort(key=lambda email: email.at)
         if store_id:
             emails = sent_by(self._stack.runtime, store_id, emails)
         if query.to:
@@ -138,12 +139,12 @@ class Sandbox:
         except (AwsError, UnicodeDecodeError) as error:
             raise _invalid(f"SQS would refuse this message. {error}", "body") from None
 
-    def _report(self, request: Request) -> object:
-        order, resend = _body(request, ReportOrder), self._stack.resend
+    def _report(self, request: Request, name: str) -> object:
+        order, provider = _body(request, ReportOrder), self._provider(name)
         email = _named(
-            {each.id: each for each in resend.inbox}, order.provider_email_id, "email in the inbox"
+            {each.id: each for each in provider.inbox}, order.provider_email_id, "email in the inbox"
         )
-        return {"status": resend.report(email, order.type, to=order.to, at=order.at, details=order.details)}
+        return {"status": provider.report(email, order.type, to=order.to, at=order.at, details=order.details)}
 
     def _calls(self, request: Request, name: str) -> object:
         return _page(

@@ -19,16 +19,15 @@ def identify(runtime: Runtime, request: Request) -> ApiKey:
 
 
 def sent_by(runtime: Runtime, store_id: str, emails: list[Accepted]) -> list[Accepted]:
-    """An email to Arawa Mail has no tag, so the store's are those that came with its current key."""
+    """An email to Arawa Mail has no tag, so the store's are those that came with one of its keys."""
     store = runtime.table.get(Store.key_for(store_id))
 
     @cache
     def is_its_account(provider: str, api_key: str) -> bool:
-        if store is None or store.provider is None:
+        if store is None:
             return False
-        return store.provider.key_fingerprint == runtime.vault.fingerprint(
-            store, f"{provider} {api_key}".encode()
-        )
+        fingerprint = runtime.vault.fingerprint(store, f"{provider} {api_key}".encode())
+        return any(each and each.key_fingerprint == fingerprint for each in (store.provider, store.backup))
 
     return [
         email

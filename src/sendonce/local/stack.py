@@ -15,20 +15,19 @@ from sendonce.local.functions import Functions
 from sendonce.local.gateway import MAX_PAYLOAD_BYTES, Gateway
 from sendonce.local.log import Log
 from sendonce.local.poller import Poller
+from sendonce.local.report_endpoints import report_endpoint
 from sendonce.local.sandbox import Sandbox
 from sendonce.local.server import Reply, Request, Server, server_near
-from sendonce.local.simulators.provider import Kept, Provider
+from sendonce.local.simulators.provider import PROTOCOLS, Kept, Provider
 from sendonce.local.simulators.receiver import Receiver
 from sendonce.local.simulators.reports import Report
 from sendonce.local.simulators.serving import Served, ServedProvider
 from sendonce.local.state import Shelf, StateFile
 from sendonce.local.template import find_template
 from sendonce.local.ticker import Ticker
-from sendonce_core.rules.records.stores import PLATFORM
 from sendonce_core.rules.records.sweeping import OVERDUE_AFTER
 from sendonce_core.runtime import connect
 from sendonce_core.settings import Settings
-from sendonce_core.stores.accounts import report_secret
 from sendonce_core.stores.keys import issue_platform_key
 from sendonce_functions import wiring
 
@@ -45,22 +44,20 @@ class Stack:
         *,
         port: int = 0,
         state: Path | None = None,
-        resend_url: str | None = None,
-        arawa_url: str | None = None,
         aws_endpoint: str | None = None,
         template: Path | None = None,
+        **provider_urls: str | None,
     ) -> None:
-        for option, url in (
-            ("--resend-url", resend_url),
-            ("--arawa-url", arawa_url),
-            ("--aws-endpoint", aws_endpoint),
-        ):
+        """`provider_urls`, such as `resend_url`, send there and not to the built-in simulator."""
+        if unknown := provider_urls.keys() - {f"{name}_url" for name in PROTOCOLS}:
+            raise TypeError(f"Stack takes no {', '.join(sorted(unknown))}")
+        for name, url in {**provider_urls, "aws_endpoint": aws_endpoint}.items():
+            option = f"--{name.replace('_', '-')}"
             if url is not None and not _is_http(url):
                 raise StackError(f"{option} must be a URL such as http://127.0.0.1:9000, not {url!r}.")
         self._port = port
         self._state_dir = state
-        self._resend_url = resend_url
-        self._arawa_url = arawa_url
+        self._provider_urls = provider_urls
         self._aws_endpoint = aws_endpoint
         self._template = template or find_template()
 
@@ -118,10 +115,15 @@ class Stack:
         self.clock = MovableClock(numbers.get("offset") or 0, lambda offset: numbers.put("offset", offset))
         undo.callback(self.clock.close, 0)
 
-        self.resend = ServedProvider(Provider("resend", simulators_state.shelf("resend", Kept)), self.clock)
-        undo.callback(self.resend.close)
-        self.arawa = ServedProvider(Provider("arawa", simulators_state.shelf("arawa", Kept)), self.clock)
-        undo.callback(self.arawa.close)
+        self.providers: dict[str, ServedProvider] = {}
+        for name in PROTOCOLS:
+            simulator = Provider(name, simulators_state.shelf(name, Kept))
+            # On its old port if it can be, since an SMTP account is stored with its port.
+            served = ServedProvider(simulator, self.clock, numbers.get(f"{name} port") or 0)
+            undo.callback(served.close)
+            numbers.put(f"{name} port", served.port)
+            self.providers[name] = served
+        self.resend, self.arawa = self.providers["resend"], self.providers["arawa"]
         # On its old port if it can be, since stored webhooks point there.
         self.receiver = Served(Receiver(), self.clock, numbers.get("receiver port") or 0)
         undo.callback(self.receiver.close)
@@ -141,10 +143,10 @@ class Stack:
             raise StackError(f"{self.state_dir} was made {earlier} --aws-endpoint. Choose another --state.")
         deployment_id = texts.get("deployment id") or str(uuid.uuid4())
         texts.put("deployment id", deployment_id)
-        parameters = {
-            "PublicUrl": self.url,
-            "ResendUrl": self._resend_url or self.resend.url,
-            "ArawaUrl": self._arawa_url or self.arawa.url,
+        parameters = {"PublicUrl": self.url} | {
+            f"{name.title()}Url": self._provider_urls.get(f"{name}_url") or provider.url
+            for name, provider in self.providers.items()
+            if f"{name}_url" in Settings.__struct_fields__
         }
         self.cloud = Cloud(
             self._template, parameters, deployment_id, self.clock, self._state, self._aws_endpoint
@@ -180,7 +182,8 @@ class Stack:
             for schedule in self.cloud.deployment.schedules
         ]
         self.cloud.due.on_new = self._plan_ticks
-        self.resend.send_reports_with(self._post_report)
+        for provider in self.providers.values():
+            provider.send_reports_with(self._post_report)
         for ticker in self._tickers:
             ticker.start()
         self.hold_queues(False)
@@ -200,12 +203,10 @@ class Stack:
     def _post_report(self, report: Report) -> int | None:
         if report.origin is None or report.origin[0] != self.runtime.settings.deployment_id:
             return None
-        # A store that has no secret of its own may have sent through the platform's account.
-        for store_id in (report.origin[1], PLATFORM):
-            if secret := report_secret(self.runtime, store_id):
-                headers = report.headers(secret, self.clock.now())
-                return self.gateway(Request("POST", f"/reports/{store_id}", "", headers, report.body)).status
-        return None
+        if (endpoint := report_endpoint(self.runtime, report.origin[1], report)) is None:
+            return None
+        headers = report.headers(endpoint.secret, self.clock.now())
+        return self.gateway(Request("POST", f"/reports/{endpoint.store_id}", "", headers, report.body)).status
 
 
 def _is_http(url: str) -> bool:

@@ -1,13 +1,16 @@
 """What the `outbox` fixture gives a test."""
 
 import base64
+import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import parseaddr
 from typing import Any, Literal, Self
 
 from sendonce.client import Sendonce
+from sendonce.local.demo_store import connect_simulator
 from sendonce.local.simulators.inbox import Accepted, as_list
+from sendonce.local.simulators.serving import ServedProvider
 from sendonce.local.stack import Stack
 
 # Longer than a test takes, so that a report comes when the test moves the clock and never by chance.
@@ -72,20 +75,34 @@ class Outbox:
         self.api_key = store.key
         self.client = Sendonce(self.url, store.key, store_id=store.id)
         self.platform = Sendonce(self.url, stack.platform_key)
+        self.providers = stack.providers
         self.provider = stack.resend
         self.receiver = stack.receiver
-        self.provider.configure(report_delay_seconds=REPORT_DELAY_SECONDS)
+        for provider in self.providers.values():
+            provider.configure(report_delay_seconds=REPORT_DELAY_SECONDS)
         self.client.provider.update(rate_per_second=RATE_PER_SECOND)
 
     @property
     def inbox(self) -> list[Message]:
-        """What the provider has accepted, oldest first, once all that is due has run."""
+        """What the providers have accepted, oldest first, once all that is due has run."""
         self.settle()
-        return [Message.of(accepted) for accepted in self.provider.inbox]
+        accepted = [email for provider in self.providers.values() for email in provider.inbox]
+        return [Message.of(email) for email in sorted(accepted, key=lambda email: email.at)]
 
     @property
     def now(self) -> datetime:
         return datetime.fromtimestamp(self._stack.clock.now() / 1000, UTC)
+
+    def connect(self, type: str, *, backup: bool = False) -> ServedProvider:
+        """Send through another provider's simulator, or make it the backup. Gives that simulator."""
+        provider = self.providers[type]
+        account = provider.credentials(secrets.token_hex(8)) | {"rate_per_second": RATE_PER_SECOND}
+        connect_simulator(
+            self._stack.gateway, self._stack.platform_key, self.store_id, account, backup=backup
+        )
+        if not backup:
+            self.provider = provider
+        return provider
 
     def settle(self) -> None:
         """Wait until all that is due now has run."""
@@ -105,7 +122,7 @@ class Outbox:
         **options: Any,
     ) -> None:
         """Have the provider report on an email now. `to` names the recipient, if there are several."""
-        self.provider.report(message.accepted, f"email.{type}", **options)
+        self.providers[message.accepted.provider].report(message.accepted, f"email.{type}", **options)
         self.settle()
 
     def __enter__(self) -> Self:

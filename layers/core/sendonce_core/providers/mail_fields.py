@@ -1,13 +1,17 @@
 """Which of a caller's headers and attachments can go where the provider takes them as they are written."""
 
+import mimetypes
 import re
 import string
 from urllib.parse import quote
 
 from sendonce_core.rules.message import Attachment, Message, without_reserved
+from sendonce_core.rules.records.outgoing import Outcome
+from sendonce_core.rules.transitions import About, Answer
 
 # A line holds 998 characters, and a header's name up to 128 of them.
 LONGEST_WORD = 860
+ANY_FILE = "application/octet-stream"
 CONTENT_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+( *;[ -~]*)?", re.ASCII)
 CONTENT_ID = re.compile(r"[ -;=?-~]+")
 
@@ -36,6 +40,12 @@ def unsupported(message: Message) -> tuple[str, str] | None:
     return None
 
 
+def refusal(field: str) -> Answer:
+    """For an email that intake judged by another account, such as the first when this is the backup."""
+    sentence = f"The provider cannot honour the field `{field}` as it was given."
+    return Answer(Outcome.REFUSED, reason=f"provider_refused: 422 unsupported: {sentence}", about=About.EMAIL)
+
+
 def passed_headers(message: Message) -> dict[str, str]:
     """Mail libraries add headers about their own MIME structure, which is not the one that is sent."""
     return {
@@ -43,6 +53,13 @@ def passed_headers(message: Message) -> dict[str, str]:
         for name, value in without_reserved(message.headers).items()
         if _NAME.fullmatch(name) and not (_STRUCTURE.fullmatch(name) or _CONTROL.fullmatch(name))
     }
+
+
+def content_type(attachment: Attachment) -> str:
+    extension = "." + attachment.filename.rpartition(".")[2].lower()
+    implied = "text/calendar" if extension == ".ics" else mimetypes.types_map.get(extension, "")
+    named = (attachment.content_type or implied).strip()
+    return named if CONTENT_TYPE.fullmatch(named) else ANY_FILE
 
 
 def content_id(attachment: Attachment) -> str:

@@ -6,7 +6,6 @@ long name at its comma, and differs between versions of Python.
 
 import base64
 import binascii
-import mimetypes
 import re
 from collections.abc import Iterable, Sequence
 from email.charset import BASE64, Charset
@@ -16,10 +15,11 @@ from urllib.parse import quote
 
 from sendonce_core.providers.base import Submission
 from sendonce_core.providers.mail_fields import (
+    ANY_FILE,
     CONTENT_ID,
-    CONTENT_TYPE,
     LONGEST_WORD,
     content_id,
+    content_type,
     passed_headers,
 )
 from sendonce_core.rules.message import Attachment, Mailbox, Message
@@ -135,8 +135,11 @@ def _text(subtype: str, text: str) -> bytes:
 def _file(attachment: Attachment, disposition: str) -> bytes:
     if attachment.content is None:
         raise ValueError("an attachment given by URL cannot be put into a message")
+    named = content_type(attachment)
+    # These two may not be in base64, and a reader would take the file's content for parts of the email.
+    is_composite = named.lower().startswith(("multipart/", "message/"))
     head = [
-        f"Content-Type: {_content_type(attachment)}",
+        f"Content-Type: {ANY_FILE if is_composite else named}",
         "Content-Transfer-Encoding: base64",
         f"Content-Disposition: {disposition};\r\n {_filename(attachment.filename)}",
     ]
@@ -144,16 +147,6 @@ def _file(attachment: Attachment, disposition: str) -> bytes:
         head.append(f"Content-ID: <{identifier}>")
     content = base64.encodebytes(base64.b64decode(attachment.content)).replace(b"\n", b"\r\n")
     return "\r\n".join([*head, "", ""]).encode("ascii") + content
-
-
-def _content_type(attachment: Attachment) -> str:
-    extension = "." + attachment.filename.rpartition(".")[2].lower()
-    implied = "text/calendar" if extension == ".ics" else mimetypes.types_map.get(extension, "")
-    named = (attachment.content_type or implied).strip()
-    # These two may not be in base64, and a reader would take the file's content for parts of the email.
-    if not CONTENT_TYPE.fullmatch(named) or named.lower().startswith(("multipart/", "message/")):
-        return "application/octet-stream"
-    return named
 
 
 def _filename(name: str) -> str:

@@ -91,8 +91,8 @@ def read_report(body: bytes, now: int) -> Report | None:
     return Report(
         tag=tag,
         provider_email_id=provider_email_id,
-        at=_time(event.get("created_at")) or now,
-        accepted_at=_time(data.get("created_at")),
+        at=epoch_milliseconds(event.get("created_at")) or now,
+        accepted_at=epoch_milliseconds(data.get("created_at")),
         recipient=_only_recipient(data.get("to")),
         evidence=_EVIDENCE[kind],
         reason=_reason(kind, details),
@@ -130,7 +130,7 @@ def _only_recipient(to: object) -> str | None:
     return _text(to[0] if isinstance(to, list) and len(to) == 1 else to) or None
 
 
-def _time(text: object) -> int | None:
+def epoch_milliseconds(text: object) -> int | None:
     try:
         at = datetime.fromisoformat(_text(text))
     except ValueError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from sendonce_core.net.transport import NoReply
+from sendonce_core.net.transport import NoReply, Reply
 from sendonce_core.providers import resend_errors
 from sendonce_core.providers.base import Connection, Credential, Submission
 from sendonce_core.rules.durations import SECOND
@@ -75,15 +75,19 @@ def send(
         return Answer(Outcome.ACCEPTED, status, provider_email_id=said["id"])
     if 400 <= status < 500 and status not in UNCLEAR_4XX:
         error = status, said.get("name") or said.get("error", ""), said.get("message", "")
-        seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
         return Answer(
             Outcome.THROTTLED if status == 429 else Outcome.REFUSED,
             status,
             resend_errors.reason(*error),
-            retry_after=round(float(seconds[1]) * SECOND) if seconds else None,
+            retry_after=retry_after(reply),
             about=resend_errors.about(*error),
         )
     return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
+
+
+def retry_after(reply: Reply) -> int | None:
+    seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
+    return round(float(seconds[1]) * SECOND) if seconds else None
 
 
 def _authorization(connection: Connection) -> dict[str, str]:

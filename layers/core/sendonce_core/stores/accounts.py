@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, cast
 
-from sendonce_core.connections import links_and_paces, links_of, open_credentials, report_secrets
+from sendonce_core.connections import links_and_paces, links_of, open_credentials
 from sendonce_core.pacing import probes
 from sendonce_core.pacing.backlog import dispatcher_watching
 from sendonce_core.presentation import choices, wire
@@ -118,11 +118,6 @@ def connected(store: Store, role: Role) -> ProviderAccount:
     if account is None:
         raise not_found(f"{'email provider' if role == 'first' else 'backup'}; none is connected")
     return account
-
-
-def report_secret(rt: Runtime, store_id: str) -> str | None:
-    store = rt.table.get(Store.key_for(store_id))
-    return next(report_secrets(rt, store), None) if store else None
 
 
 def shown(rt: Runtime, store: Store, role: Role, base_url: str) -> wire.EmailProvider:

@@ -112,6 +112,7 @@ class Call(msgspec.Struct, kw_only=True, frozen=True):
     body: bytes
     status: int | None
     """None if no answer was given."""
+    api_key: str = ""
     fault: Fault | None = None
     accepted_id: str | None = None
     """The email that this call, and not an earlier one, put in the inbox."""

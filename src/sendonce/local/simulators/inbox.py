@@ -1,4 +1,4 @@
-"""An email that a simulated provider accepted."""
+"""What a simulated provider keeps of an email that it accepted."""
 
 from email.utils import parseaddr
 from typing import Any
@@ -16,6 +16,21 @@ def recipients_of(fields: dict[str, Any]) -> list[str]:
     return [parseaddr(mailbox)[1].lower() for mailbox in mailboxes if isinstance(mailbox, str)]
 
 
+def sender_domain(fields: dict[str, Any]) -> str:
+    return str(fields["from"]).rpartition("@")[2].rstrip("> ").lower()
+
+
+class KeyUse(msgspec.Struct, kw_only=True, frozen=True, tag="key"):
+    """The first request with an idempotency key, and its answer."""
+
+    id: str
+    at: int
+    running_until: int
+    payload_hash: bytes
+    status: int
+    answer: bytes
+
+
 class Accepted(msgspec.Struct, kw_only=True, frozen=True, tag="email"):
     id: str
     provider: str
@@ -23,7 +38,7 @@ class Accepted(msgspec.Struct, kw_only=True, frozen=True, tag="email"):
     api_key: str
     idempotency_key: str | None
     fields: dict[str, Any]
-    """The request's body."""
+    """In the shape of a request to Resend, whichever provider took it."""
 
     @property
     def recipients(self) -> list[str]:

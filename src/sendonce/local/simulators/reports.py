@@ -1,9 +1,10 @@
-"""Resend's reports: which ones an email causes, their bodies and their signatures."""
+"""Reports: which ones an email causes, how one is proved and repeated, and the bodies of Resend's."""
 
 import base64
 import hmac
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -31,14 +32,14 @@ DETAILS: dict[str, dict[str, Any]] = {
     "email.failed": {"failed": {"reason": "reached_daily_quota"}},
     "email.suppressed": {"suppressed": _SUPPRESSED},
 }
-# By the address's local part, up to any `+`: each report's type, its delay, and details other than the usual.
-_FATES: dict[str, list[tuple[str, int, dict[str, Any] | None]]] = {
-    "bounced": [("email.bounced", 0, None)],
-    "soft-bounced": [("email.bounced", 0, {"bounce": _SOFT})],
-    "complained": [("email.delivered", 0, None), ("email.complained", 0, None)],
-    "delayed": [("email.delivery_delayed", 0, None), ("email.delivered", DELAYED_FOR_MS, None)],
-    "failed": [("email.failed", 0, None)],
-    "suppressed": [("email.suppressed", 0, None)],
+# By the address's local part, up to any `+`: each report's type and its delay.
+_FATES = {
+    "bounced": [("email.bounced", 0)],
+    "soft-bounced": [("email.bounced", 0)],
+    "complained": [("email.delivered", 0), ("email.complained", 0)],
+    "delayed": [("email.delivery_delayed", 0), ("email.delivered", DELAYED_FOR_MS)],
+    "failed": [("email.failed", 0)],
+    "suppressed": [("email.suppressed", 0)],
 }
 
 
@@ -48,8 +49,16 @@ class Report(msgspec.Struct, kw_only=True, frozen=True, tag="report"):
     body: bytes
     due: int
     tries: int = 0
+    # The account that sent the email.
+    provider: str = "resend"
+    api_key: str = ""
+    proof: Literal["signature", "password"] = "signature"
+    retry_gaps_seconds: tuple[int, ...] = RETRY_GAPS_SECONDS
 
     def headers(self, secret: str, now: int) -> dict[str, str]:
+        if self.proof == "password":
+            login = base64.b64encode(f"reports:{secret}".encode()).decode()
+            return {"content-type": "application/json", "authorization": f"Basic {login}"}
         # By hand, so that the simulator does not share a mistake with the library that checks it.
         encoded, seconds = secret.removeprefix("whsec_"), str(now // 1000)
         key = base64.b64decode(encoded + "=" * (-len(encoded) % 4))
@@ -62,21 +71,28 @@ class Report(msgspec.Struct, kw_only=True, frozen=True, tag="report"):
         }
 
     def again(self, now: int) -> "Report | None":
-        """The next try after a failed one, or None when Resend gives up."""
-        if self.tries >= len(RETRY_GAPS_SECONDS):
+        """The next try after a failed one, or None when the provider gives up."""
+        if self.tries >= len(self.retry_gaps_seconds):
             return None
         return msgspec.structs.replace(
-            self, due=now + RETRY_GAPS_SECONDS[self.tries] * 1000, tries=self.tries + 1
+            self, due=now + self.retry_gaps_seconds[self.tries] * 1000, tries=self.tries + 1
         )
 
 
-def reports_for(email: Accepted, first_at: int) -> list[Report]:
-    found = [report(email, "email.sent", first_at)]
+def fates(email: Accepted) -> Iterator[tuple[str, str, int, bool]]:
+    """For each report on a recipient: the address, the type, the delay, and whether a bounce is soft."""
     for recipient in email.recipients:
         name = recipient.partition("@")[0].partition("+")[0]
-        for kind, delay_ms, details in _FATES.get(name, [("email.delivered", 0, None)]):
-            found.append(report(email, kind, first_at + delay_ms, recipient, details))
-    return found
+        for kind, delay_ms in _FATES.get(name, [("email.delivered", 0)]):
+            yield recipient, kind, delay_ms, name == "soft-bounced"
+
+
+def reports_for(email: Accepted, first_at: int) -> list[Report]:
+    later = (
+        report(email, kind, first_at + delay_ms, to, {"bounce": _SOFT} if is_soft else None)
+        for to, kind, delay_ms, is_soft in fates(email)
+    )
+    return [report(email, "email.sent", first_at), *later]
 
 
 def report(
@@ -84,7 +100,7 @@ def report(
 ) -> Report:
     data = {
         "email_id": email.id,
-        "created_at": _timestamp(email.at),
+        "created_at": timestamp(email.at),
         "from": email["from"],
         "to": [to] if to else as_list(email["to"]),
         "subject": email["subject"],
@@ -95,10 +111,10 @@ def report(
     }
     if kind not in ("email.failed", "email.suppressed", "email.scheduled"):
         data["message_id"] = f"<{email.id}@mail.example>"
-    body = msgspec.json.encode({"type": kind, "created_at": _timestamp(at), "data": data})
+    body = msgspec.json.encode({"type": kind, "created_at": timestamp(at), "data": data})
     report_id = f"msg_{hmac.digest(b'', body, 'sha256').hex()[:24]}"
-    return Report(id=report_id, origin=email.origin, body=body, due=at)
+    return Report(id=report_id, origin=email.origin, body=body, due=at, api_key=email.api_key)
 
 
-def _timestamp(at: int) -> str:
+def timestamp(at: int) -> str:
     return f"{datetime.fromtimestamp(at // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{at % 1000:03}Z"

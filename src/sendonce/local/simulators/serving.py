@@ -12,7 +12,7 @@ from sendonce.local.simulators.faults import Call, Fault
 from sendonce.local.simulators.inbox import Accepted
 from sendonce.local.simulators.provider import Behaviour, Provider
 from sendonce.local.simulators.receiver import Receiver
-from sendonce.local.simulators.reports import Report, report
+from sendonce.local.simulators.reports import Report
 
 S = TypeVar("S", Provider, Receiver)
 
@@ -59,15 +59,19 @@ class Served(Generic[S]):
 
 
 class ServedProvider(Served[Provider]):
-    def __init__(self, simulator: Provider, clock: MovableClock) -> None:
+    def __init__(self, simulator: Provider, clock: MovableClock, preferred_port: int = 0) -> None:
         self._post: Callable[[Report], int | None] | None = None
         self._reporting = threading.Lock()
         self._alarm = Alarm(clock, self._start_reporting)
-        super().__init__(simulator, clock)
+        super().__init__(simulator, clock, preferred_port)
 
     @property
     def inbox(self) -> list[Accepted]:
         return list(self.simulator.inbox)
+
+    def credentials(self, api_key: str) -> dict[str, Any]:
+        """The body of a request that connects a store to this simulator."""
+        return {"type": self.simulator.name, **self.simulator.protocol.credentials(api_key, self.port)}
 
     def configure(self, /, **changes: Any) -> None:
         """Change fields of its `Behaviour`."""
@@ -89,8 +93,10 @@ class ServedProvider(Served[Provider]):
         details: dict[str, Any] | None = None,
     ) -> int | None:
         """Send one report now, dated `at`, and return the answer's status."""
-        made = report(email, type, self._clock.now() if at is None else at, to, details)
-        return self._post(made) if self._post else None
+        made = self.simulator.protocol.report(
+            email, type, self._clock.now() if at is None else at, to, details
+        )
+        return self._post(made) if made and self._post else None
 
     def _called(self, call: Call) -> None:
         if call.fault and call.fault.report_first:
