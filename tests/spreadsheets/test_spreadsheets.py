@@ -184,3 +184,8 @@ def test_headings_that_differ_only_in_case_are_both_kept(stack, store):
     store.post(f"{path}/send")
     stack.advance(MINUTE)
     assert sorted(email["subject"] for email in store.inbox) == ["/b/b", "a/b/unsure"]
+
+
+def test_a_cell_of_several_lines_below_a_stray_quotation_mark_is_whole():
+    file = 'email,first_name\nal@x.example,"Al\nbo@x.example,Bo\ncy@x.example,"Cy\n\xa0""C"" Lee"'
+    assert people(file) == [("bo@x.example", "Bo"), ("cy@x.example", 'Cy\n\xa0"C" Lee')]

@@ -34,10 +34,12 @@ class RowReader:
         self.position = 0
         self.next_number = 1
         self._end = 0
+        # A row that was given up ran on to here. Reading those lines again for each of them would be quadratic.
+        self._swallowed_until = 0
         padding = "[{}]".format(re.sub(f"[\r\n{separator}]", "", SPACES + INVISIBLE))
         self._empty_rows = re.compile(rf'(?:(?:{padding}|""|[{separator}])*+(?:\r\n?|\n))*+')
         # The `csv` module passes over plain spaces before a quotation, but over no other kind.
-        self._before_quotation = re.compile(rf'(?<![^{separator}])(?! *"){padding}++(?=")')
+        self._before_quotation = re.compile(rf'(?<![^{separator}])(?! *"){padding}++(?="[^"])')
         # A stray space, or the address in `"Lee, Ann" <ann@buyer.example>`.
         self._after_quotation = re.compile(rf'(?<="){padding}[^"\r\n{separator}]*+(?!")')
 
@@ -50,6 +52,7 @@ class RowReader:
                 if self.more and "end of data" in str(cause) and self._end == len(self.text):
                     return
                 # Only this line is given up, so that the rows below it are still read.
+                self._swallowed_until = max(self._swallowed_until, self._end)
                 self._end = line.end()
                 error = "has a quotation mark that is not closed, or is out of place"
                 if '"' not in line[0]:
@@ -86,3 +89,5 @@ class RowReader:
         for line in islice(_LINE.finditer(self.text, self.position), MAX_ROW_LINES):
             self._end = line.end()
             yield self._before_quotation.sub("", line[0]) if '"' in line[0] else line[0]
+            if line.end() < self._swallowed_until:
+                return
