@@ -16,6 +16,15 @@ Parameters:
     Default: ""
     AllowedPattern: ^(https://[^\s?#]*[^\s?#/])?$
     Description: The API's custom domain, for report and unsubscribe links. Empty uses the request's domain.
+  EnableSes:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Lets the platform send through this account's Amazon SES. Its key and alarm cost about 1.10 USD a month.
+  SesUrl:
+    Type: String
+    Default: ""
+    Description: Empty uses SES in the stack's region
   ResendUrl:
     Type: String
     Default: https://api.resend.com
@@ -49,6 +58,8 @@ Parameters:
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasEventSources: !Not [!Equals [!Ref EventSourceArns, ""]]
+  HasSes: !Equals [!Ref EnableSes, "true"]
+  HasSesUrl: !Not [!Equals [!Ref SesUrl, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
 
 Globals:
@@ -76,6 +87,8 @@ Globals:
         SENDONCE_EVENT_DEAD_LETTERS: !Ref EventDeadLetters
         SENDONCE_LONG_WAIT: !Ref LongWait
         SENDONCE_PUBLIC_URL: !Ref PublicUrl
+        SENDONCE_SES_URL: !If [HasSesUrl, !Ref SesUrl, !Sub "https://email.${AWS::Region}.${AWS::URLSuffix}"]
+        SENDONCE_SES_CONFIGURATION_SET: !If [HasSes, !Ref SesConfigurationSet, ""]
         SENDONCE_RESEND_URL: !Ref ResendUrl
         SENDONCE_ARAWA_URL: !Ref ArawaUrl
         SENDONCE_POSTMARK_URL: !Ref PostmarkUrl
@@ -676,6 +689,180 @@ Resources:
                   - !GetAtt WebhookQueue.Arn
                   - !GetAtt JobQueue.Arn
 
+  # Amazon SES. None of this exists without EnableSes. Its events quote subjects, addresses and headers,
+  # so they are encrypted in the topic and the queues, and kept for days at most.
+
+  SesConfigurationSet:
+    Type: AWS::SES::ConfigurationSet
+    Condition: HasSes
+
+  # Without opens and clicks, for which SES would rewrite the email.
+  SesEventDestination:
+    Type: AWS::SES::ConfigurationSetEventDestination
+    Condition: HasSes
+    DependsOn: [SesTopicPolicy, SesSubscription]
+    Properties:
+      ConfigurationSetName: !Ref SesConfigurationSet
+      EventDestination:
+        Enabled: true
+        MatchingEventTypes: [send, reject, bounce, complaint, delivery, deliveryDelay, renderingFailure]
+        SnsDestination: {TopicARN: !Ref SesTopic}
+
+  # SES cannot publish to a topic that has AWS's own key.
+  SesTopicKey:
+    Type: AWS::KMS::Key
+    Condition: HasSes
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      Description: Encrypts SES's events on their way to Sendonce
+      PendingWindowInDays: 7
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: LetIamDecide
+            Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}
+            Action: kms:*
+            Resource: "*"
+          - Sid: LetSesPublish
+            Effect: Allow
+            Principal: {Service: ses.amazonaws.com}
+            Action: [kms:GenerateDataKey*, kms:Decrypt]
+            Resource: "*"
+
+  SesTopic:
+    Type: AWS::SNS::Topic
+    Condition: HasSes
+    Properties:
+      KmsMasterKeyId: !GetAtt SesTopicKey.Arn
+
+  # An event is believed with no signature, so each step admits only the one before it.
+  SesTopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Condition: HasSes
+    Properties:
+      Topics: [!Ref SesTopic]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: ses.amazonaws.com}
+            Action: sns:Publish
+            Resource: !Ref SesTopic
+            Condition:
+              StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}
+              ArnEquals:
+                aws:SourceArn: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${SesConfigurationSet}
+
+  SesSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasSes
+    DependsOn: SesEventQueuePolicy
+    Properties:
+      TopicArn: !Ref SesTopic
+      Protocol: sqs
+      Endpoint: !GetAtt SesEventQueue.Arn
+      RawMessageDelivery: true
+
+  SesEventQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasSes
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 180
+      MessageRetentionPeriod: 86400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt SesDeadLetters.Arn, maxReceiveCount: 5}
+
+  SesEventQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasSes
+    Properties:
+      Queues: [!Ref SesEventQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: sns.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt SesEventQueue.Arn
+            Condition: {ArnEquals: {aws:SourceArn: !Ref SesTopic}}
+
+  SesDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasSes
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+
+  SesEventMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSes
+    DependsOn: ReportsSesPolicy
+    Properties:
+      FunctionName: !Ref ReportsFunction
+      EventSourceArn: !GetAtt SesEventQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 50}
+
+  ReportsSesPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasSes
+    Properties:
+      RoleName: !Ref ReportsRole
+      PolicyName: ses
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+            Resource: !GetAtt SesEventQueue.Arn
+
+  SendEmailSesPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasSes
+    Properties:
+      RoleName: !Ref SendEmailRole
+      PolicyName: ses
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ses:SendEmail, ses:SendRawEmail]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${SesConfigurationSet}
+
+  ApiSesPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasSes
+    Properties:
+      RoleName: !Ref ApiRole
+      PolicyName: ses
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ses:CreateEmailIdentity, ses:GetEmailIdentity]
+            Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+          - Effect: Allow
+            Action: [ses:GetAccount, ses:ListEmailIdentities]
+            Resource: "*"
+
+  JobsSesPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: HasSes
+    Properties:
+      RoleName: !Ref JobsRole
+      PolicyName: ses
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ses:GetAccount]
+            Resource: "*"
+
   # Alarms. docs/operating.md says what to do about each.
 
   Alarms:
@@ -742,6 +929,23 @@ Resources:
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt EventDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SesDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSes
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-SesDeadLetters
+      AlarmDescription: An event of SES failed five times, so a bounce or a delivery is not recorded
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt SesDeadLetters.QueueName}]
       Statistic: Maximum
       Period: 300
       EvaluationPeriods: 1

@@ -188,6 +188,6 @@ def test_lists_show_times_and_join_several_values():
 
 
 def test_provider_check_says_whether_the_key_is_refused(stack, store):
-    assert "has not refused the key" in run("provider check")
+    assert "has not refused the account" in run("provider check")
     stack.resend.configure(refused_keys=[store.provider_key])
     assert run("provider check --json", 1)["problem"]["type"] == "key_refused"

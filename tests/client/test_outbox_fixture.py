@@ -29,3 +29,11 @@ def test_mail_looks_the_same_through_every_provider(outbox, type):
     [message] = outbox.inbox
     assert (message.to, message.bcc, message.text) == (["zoe@buyer.example"], ["kim@fern.example"], "Hello")
     assert provider.inbox == [message.accepted]
+
+
+def test_ses_is_lent_to_the_store_and_reports(outbox):
+    outbox.connect("ses")
+    email = outbox.client.emails.send(to="mo@buyer.example", subject="Hi", text="Hello")
+    outbox.report(outbox.inbox[0], "bounced")
+    record = outbox.client.emails.get(email["id"])
+    assert (record["provider"], record["delivery_report"]["type"]) == ("ses", "bounced")

@@ -7,9 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from sendonce.local.aws.calls import isolated_session
 from sendonce.local.clock import MovableClock
 from sendonce.local.simulators.provider import Provider as Simulator
 from sendonce.local.simulators.serving import ServedProvider
+from sendonce_core.aws.clients import Clients
 from sendonce_core.net.guard import AddressGuard
 from sendonce_core.net.transport import HttpTransport
 from sendonce_core.providers import PROVIDERS
@@ -54,7 +56,11 @@ class Account:
 def account(request):
     clock = MovableClock()
     with closing(ServedProvider(Simulator(request.param), clock)) as simulator:
-        settings = SimpleNamespace(**{f"{request.param}_url": simulator.url})
+        settings = SimpleNamespace(
+            **{f"{request.param}_url": simulator.url}, ses_configuration_set="sendonce"
+        )
+        session = isolated_session()
+        session.set_credentials(API_KEY, "secret")
         adapter = PROVIDERS[request.param]
         given = simulator.credentials(API_KEY)
         credentials = {
@@ -62,7 +68,9 @@ def account(request):
         }
         yield Account(
             adapter,
-            Connection(settings, HttpTransport(), AddressGuard(allow_loopback=True), None, credentials),
+            Connection(
+                settings, HttpTransport(), AddressGuard(allow_loopback=True), Clients(session), credentials
+            ),
             simulator,
         )
     clock.close(0)
@@ -117,7 +125,9 @@ def test_an_answer_says_what_it_is_about(account):
 
     account.simulator.script(status=429, retry_after=7)
     throttled = account.send()
-    assert (throttled.about, throttled.retry_after) == (About.RATE, 7000)
+    # SES never says how long to wait.
+    wait = None if account.adapter is PROVIDERS["ses"] else 7000
+    assert (throttled.about, throttled.retry_after) == (About.RATE, wait)
 
     account.simulator.configure(unverified_domains=["fern.example"])
     assert account.send().about is About.SENDER

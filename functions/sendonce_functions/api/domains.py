@@ -8,7 +8,7 @@ from sendonce_core.presentation import wire
 from sendonce_core.rules.paging import page_of
 from sendonce_core.setup_rows import position
 from sendonce_core.stores import domains
-from sendonce_functions.api.calls import Call, Paging, deleted, listed, needs
+from sendonce_functions.api.calls import Call, Paging, deleted, needs
 from sendonce_functions.api.resolver import Resource
 from sendonce_functions.inputs.fields import Id, Name
 from sendonce_functions.inputs.parsing import Input
@@ -26,19 +26,20 @@ class NewSendingDomain(Input):
 @router.post("sending-domains", security=needs("platform"), status_code=201)
 def grant_domain(call: Call, body: NewSendingDomain) -> wire.SendingDomain:
     """Let the store send from a domain, or one address, through the platform's account. Safe to repeat."""
-    return domains.shown(domains.grant(call.rt, call.store, body.id, body.name))
+    return domains.shown(call.rt, call.store, domains.grant(call.rt, call.store, body.id, body.name))
 
 
 @router.get("sending-domains", security=needs("admin"))
 def list_domains(call: Call, query: Paging) -> wire.Page[wire.SendingDomain]:
     """List what the store has been granted."""
-    return listed(page_of(call.store.sending_domains, position, call.page_request(query)), domains.shown)
+    page = page_of(call.store.sending_domains, position, call.page_request(query))
+    return {"items": domains.all_shown(call.rt, call.store, page.items), "cursor": page.cursor}
 
 
 @router.get("sending-domains/<id>", security=needs("admin"))
 def get_domain(call: Call, id: str) -> wire.SendingDomain:
-    """Get a grant."""
-    return domains.shown(domains.get(call.store, id))
+    """Get a grant. On SES, ask whether it is verified, and for its DNS records."""
+    return domains.shown(call.rt, call.store, domains.get(call.store, id))
 
 
 @router.delete("sending-domains/<id>", security=needs("platform"))

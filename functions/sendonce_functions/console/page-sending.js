@@ -9,12 +9,20 @@ import { badge, card, dotted, facts, notice, pageHead, row } from "./parts.js";
 import { redraw } from "./routes.js";
 import { can, session } from "./session.js";
 
-const PROVIDERS = { resend: "Resend", arawa: "Arawa Mail" };
+const PROVIDERS = {
+  resend: { name: "Resend", hasKey: true },
+  arawa: { name: "Arawa Mail", hasKey: true },
+  postmark: { name: "Postmark", hasKey: true },
+  ses: { name: "Amazon SES" },
+  smtp: { name: "SMTP" },
+  platform: { name: "The platform's account" },
+};
 
 export async function page() {
-  const [store, provider, addresses] = await Promise.all([
+  const [store, provider, backup, addresses] = await Promise.all([
     get(`/v1/stores/${session.storeId}`),
     find("email-provider"),
+    find("email-provider/backup"),
     getAll("email-addresses"),
   ]);
   return [
@@ -22,9 +30,12 @@ export async function page() {
     card(
       "Provider",
       provider
-        ? providerFacts(provider)
-        : notice("bad", "No provider is connected, so every email ends as not sent."),
+        ? providerFacts(provider, "email-provider")
+        : backup
+          ? notice("warning", "Only a backup is connected.")
+          : notice("bad", "No provider is connected, so every email ends as not sent."),
     ),
+    backup && card("Backup", providerFacts(backup, "email-provider/backup")),
     h("h2.list-title", "Addresses"),
     addresses.length
       ? h(".card.rows", addresses.map(addressRow))
@@ -51,37 +62,41 @@ function pauseControl(pause) {
   );
 }
 
-function providerFacts({ type, problems, rate_per_second, report_url, last_report_at }) {
-  const hasReports = type === "resend";
+function providerFacts({ type, settings, problems, rate_per_second, reports, report_url, last_report_at }, route) {
+  const { name, hasKey } = PROVIDERS[type];
   return [
-    problems.length ? problems.map(problemNotice) : notice("good", "Connected, with no known problem."),
+    problems.length
+      ? problems.map((problem) => problemNotice(problem, route))
+      : notice("good", "Connected, with no known problem."),
     facts([
-      ["Service", PROVIDERS[type]],
+      ["Service", name],
+      ["Server", settings.host && `${settings.host}:${settings.port}`],
       ["Rate", `${rate_per_second} a second`],
-      ["Last report", hasReports && (last_report_at ? relativeTime(last_report_at) : "None yet")],
-      ["Report URL", hasReports && copyable(report_url, "the report URL")],
+      ["Last report", reports !== "none" && (last_report_at ? relativeTime(last_report_at) : "None yet")],
+      ["Report URL", reports === "report_url" && copyable(report_url, "the report URL")],
     ]),
-    h(".actions", button("Replace the key…", replaceKey)),
+    hasKey && h(".actions", button("Replace the key…", () => replaceKey(route))),
   ];
 }
 
-function replaceKey() {
+function replaceKey(route) {
   setSecret(
+    route,
     "api_key",
     "Provider's API key",
     "An email whose last try got no clear answer ends as maybe sent, since a new key could send it twice.",
   );
 }
 
-function problemNotice({ type, message, until }) {
+function problemNotice({ type, message, until }, route) {
   return notice(
     type === "key_refused" ? "bad" : "warning",
     h("p", message, until && [" Next try: ", relativeTime(until), "."]),
-    type === "no_report_secret" && button("Set the secret…", () => setSecret("report_secret", "Report secret")),
+    type === "no_report_secret" && button("Set the secret…", () => setSecret(route, "report_secret", "Report secret")),
   );
 }
 
-function setSecret(name, label, about) {
+function setSecret(route, name, label, about) {
   ask({
     title: `Set the ${label[0].toLowerCase()}${label.slice(1)}`,
     about,
@@ -93,7 +108,7 @@ function setSecret(name, label, about) {
       ),
     ],
     confirm: "Save",
-    action: (values) => patch("email-provider", values),
+    action: (values) => patch(route, values),
     done: redraw,
   });
 }

@@ -10,6 +10,7 @@ from sendonce.cli import (
     addresses,
     broadcasts,
     doctor,
+    domains,
     emails,
     events,
     keys,
@@ -21,6 +22,7 @@ from sendonce.cli import (
     webhooks,
 )
 from sendonce.cli.dev import dev
+from sendonce.cli.setup import setup
 from sendonce.cli.terminal import Exit, fail
 
 _EXITS: dict[type[errors.SendonceError], Exit] = {
@@ -56,7 +58,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(dev)
-app.command()(stores.setup)
+app.command()(setup)
 app.command()(emails.send)
 app.command()(stores.whoami)
 app.command()(stores.pause)
@@ -69,6 +71,7 @@ app.add_typer(suppressions.commands, name="suppressions")
 app.add_typer(webhooks.commands, name="webhooks")
 app.add_typer(webhooks.post_commands, name="posts")
 app.add_typer(provider.commands, name="provider")
+app.add_typer(domains.commands, name="domains")
 app.add_typer(addresses.commands, name="addresses")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(stores.commands, name="stores")

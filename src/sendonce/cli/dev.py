@@ -38,6 +38,9 @@ def dev(
     postmark_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Send here, not to the built-in Postmark simulator.")
     ] = None,
+    ses_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Send here, not to the built-in SES simulator.")
+    ] = None,
     aws_endpoint: Annotated[
         str | None, typer.Option(metavar="URL", help="Create the resources in the AWS emulator at this URL.")
     ] = None,
@@ -63,6 +66,7 @@ def dev(
                 resend_url=resend_url,
                 arawa_url=arawa_url,
                 postmark_url=postmark_url,
+                ses_url=ses_url,
                 aws_endpoint=aws_endpoint,
             )
             with stack:

@@ -31,6 +31,9 @@ def doctor(
         found += findings.of_deployment(client)
     if store or not is_platform:
         found += findings.of_store(client)
+    else:
+        # Other stores may borrow the platform's account, but it need not have one.
+        found += findings.of_accounts(client, needs_one=False)
     if stack:
         with on_aws(stack, region) as deployed:
             from sendonce.operator.aws_findings import of_account

@@ -47,6 +47,9 @@ def send(
     support_message_id: _Reference = None,
     send_at: options.SendAt = None,
     send_before: Annotated[str | None, typer.Option(metavar="TIME", help="Give up at this time.")] = None,
+    if_unsure: Annotated[
+        str | None, options.choice(choices.IfUnsure, "If nobody can tell whether it went")
+    ] = None,
     idempotency_key: options.IdempotencyKey = None,
     wait: options.Wait = False,
     timeout: options.Timeout = 60,
@@ -74,6 +77,7 @@ def send(
         support_message_id=support_message_id,
         send_at=options.read_time(send_at),
         send_before=options.read_time(send_before),
+        if_unsure=cast(Any, if_unsure),
         idempotency_key=idempotency_key,
     )
     report_queued(client, email, timeout if wait else None, as_json)

@@ -1,70 +1,60 @@
-"""A store's provider account. Its secrets are never options, which other users and shell history can read."""
+"""A store's provider account, and its backup."""
 
-import os
 import sys
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import typer
 
-from sendonce.cli import options
+from sendonce.cli import credentials
 from sendonce.cli.terminal import AsJson, Exit, StoreId, connect, fail, show, when
-from sendonce.client import types
-from sendonce_core.presentation import choices, wire
+from sendonce.client.stores import Provider
+from sendonce_core.presentation import wire
 
 commands = typer.Typer(help="Connect the store's email provider, and see its problems.", no_args_is_help=True)
 
-Type = Annotated[str, options.choice(choices.ProviderType, "The provider", "--provider")]
-Rate = Annotated[float | None, typer.Option(metavar="N", help="The account's limit, in requests a second.")]
-_REPORT_SECRET = "SENDONCE_REPORT_SECRET"
+_Backup = Annotated[bool, typer.Option("--backup", help="The store's second account, and not its first.")]
 
 
-def ask_for_key() -> str:
-    return _ask("The provider's API key", "SENDONCE_PROVIDER_KEY")
+def _account(store: str | None, backup: bool) -> Provider:
+    client = connect(store)
+    return client.backup if backup else client.provider
 
 
-def given_report_secret() -> str | None:
-    return os.environ.get(_REPORT_SECRET) or None
-
-
-def _ask(what: str, variable: str) -> str:
-    if given := os.environ.get(variable):
-        return given
-    if not sys.stdin.isatty():
-        fail(f"{what} is needed. Set {variable}")
-    return str(typer.prompt(what, hide_input=True, err=True))
-
-
-def describe(account: wire.EmailProvider) -> list[str]:
+def describe(account: wire.EmailProvider, backup: bool = False) -> list[str]:
     last_report = account["last_report_at"]
-    return [
-        f"Provider     {account['type']}, at {account['rate_per_second']:g} a second",
-        f"Report URL   {account['report_url']}",
-        f"Last report  {when(last_report) if last_report else 'none yet'}",
-        *(f"Problem      {problem['message']}" for problem in account["problems"]),
-        *(
-            "             Set it with: sendonce provider update --report-secret"
-            for problem in account["problems"]
-            if problem["type"] == "no_report_secret"
-        ),
+    lines = [
+        f"{'Backup' if backup else 'Provider':<12} {account['type']}, at {account['rate_per_second']:g} a second",
+        *(f"Setting      {name}: {value}" for name, value in account["settings"].items()),
     ]
+    if account["reports"] == "report_url":
+        lines.append(f"Report URL   {account['report_url']}")
+    if account["reports"] != "none":
+        lines.append(f"Last report  {when(last_report) if last_report else 'none yet'}")
+    for problem in account["problems"]:
+        lines.append(f"Problem      {problem['message']}")
+        if problem["type"] == "no_report_secret":
+            command = f"sendonce provider update --report-secret{' --backup' if backup else ''}"
+            lines.append(f"             Set it with: {command}")
+    return lines
 
 
 @commands.command("show")
-def show_provider(store: StoreId = None, as_json: AsJson = False) -> None:
+def show_provider(backup: _Backup = False, store: StoreId = None, as_json: AsJson = False) -> None:
     """Show the provider and its problems."""
-    account = connect(store).provider.get()
-    show(account, as_json, *describe(account))
+    account = _account(store, backup).get()
+    show(account, as_json, *describe(account, backup))
 
 
 @commands.command()
-def check(store: StoreId = None, as_json: AsJson = False) -> None:
+def check(backup: _Backup = False, store: StoreId = None, as_json: AsJson = False) -> None:
     """Ask the provider without sending an email, and have held mail tried now."""
-    result = connect(store).provider.check()
+    result = _account(store, backup).check()
     problem = result["problem"]
     show(
         result,
         as_json,
-        problem["message"] if problem else "The provider answers, and has not refused the key.",
+        problem["message"] if problem else "The provider answers, and has not refused the account.",
+        *([result["restriction"]["message"]] if "restriction" in result else []),
     )
     if problem:
         sys.exit(Exit.BAD_OUTCOME)
@@ -72,13 +62,25 @@ def check(store: StoreId = None, as_json: AsJson = False) -> None:
 
 @commands.command("connect")
 def connect_provider(
-    type: Type = "resend", rate: Rate = None, store: StoreId = None, as_json: AsJson = False
+    type: credentials.Type = "resend",
+    rate: credentials.Rate = None,
+    broadcast_stream: credentials.BroadcastStream = None,
+    host: credentials.Host = None,
+    port: credentials.Port = None,
+    username: credentials.Username = None,
+    security: credentials.Security = None,
+    backup: _Backup = False,
+    store: StoreId = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Connect an account in place of any other. Its key is asked for, or read from SENDONCE_PROVIDER_KEY."""
-    account = connect(store).provider.connect(
-        cast(Any, type), ask_for_key(), report_secret=given_report_secret(), rate_per_second=rate
-    )
-    show(account, as_json, *describe(account))
+    """Connect an account in place of any other.
+
+    Its key or password is asked for, or read from SENDONCE_PROVIDER_KEY or SENDONCE_SMTP_PASSWORD.
+    """
+    resource = _account(store, backup)
+    fields = credentials.given(rate, broadcast_stream, host, port, username, security)
+    account = resource.connect(**credentials.with_secrets(type, fields))
+    show(account, as_json, *describe(account, backup))
 
 
 @commands.command()
@@ -86,23 +88,35 @@ def update(
     key: Annotated[
         bool, typer.Option("--key", help="Ask for a new key, or read SENDONCE_PROVIDER_KEY.")
     ] = False,
-    report_secret: Annotated[
-        bool, typer.Option("--report-secret", help=f"Ask for a new secret, or read {_REPORT_SECRET}.")
+    password: Annotated[
+        bool, typer.Option("--password", help="Ask for a new password, or read SENDONCE_SMTP_PASSWORD.")
     ] = False,
-    rate: Rate = None,
+    report_secret: Annotated[
+        bool, typer.Option("--report-secret", help="Ask for a new secret, or read SENDONCE_REPORT_SECRET.")
+    ] = False,
+    rate: credentials.Rate = None,
+    broadcast_stream: credentials.BroadcastStream = None,
+    host: credentials.Host = None,
+    port: credentials.Port = None,
+    username: credentials.Username = None,
+    security: credentials.Security = None,
+    backup: _Backup = False,
     store: StoreId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change the key, the report secret or the rate, and keep the rest. A new key is tried at once on held mail."""
-    client = connect(store)
-    changes: types.ProviderChanges = {}
-    if key:
-        changes["api_key"] = ask_for_key()
-    if report_secret:
-        changes["report_secret"] = _ask("The signing secret of the provider's webhook", _REPORT_SECRET)
-    if rate is not None:
-        changes["rate_per_second"] = rate
+    """Change what is named, and keep the rest. New credentials are tried at once on held mail."""
+    resource = _account(store, backup)
+    changes = credentials.given(rate, broadcast_stream, host, port, username, security)
+    asked = {"api_key": key, "password": password or username is not None, "report_secret": report_secret}
+    changes |= {secret: credentials.ask(secret) for secret, is_asked in asked.items() if is_asked}
     if not changes:
-        fail("Say what to change: --key, --report-secret or --rate")
-    account = client.provider.update(**changes)
-    show(account, as_json, *describe(account))
+        fail("Say what to change, such as --key, --report-secret or --rate")
+    account = resource.update(**changes)
+    show(account, as_json, *describe(account, backup))
+
+
+@commands.command()
+def disconnect(backup: _Backup = False, store: StoreId = None, as_json: AsJson = False) -> None:
+    """Disconnect an account. With none left, new mail ends unsent."""
+    _account(store, backup).disconnect()
+    show({"deleted": True}, as_json, f"The {'backup' if backup else 'provider'} is disconnected.")

@@ -141,6 +141,7 @@ class _Deployer:
             make = {
                 "AWS::DynamoDB::Table": self._table,
                 "AWS::KMS::Key": self._key,
+                "AWS::Lambda::EventSourceMapping": self._mapping,
                 "AWS::S3::Bucket": self._bucket,
                 "AWS::SQS::Queue": self._queue,
                 "AWS::Serverless::Function": self._function,
@@ -211,6 +212,12 @@ class _Deployer:
         for event in properties.get("Events", {}).values():
             self._trigger(logical_id, event["Type"], event["Properties"])
         return Physical(name, {"Arn": arn("lambda", f"function:{name}")})
+
+    def _mapping(self, logical_id: str, name: str, properties: Document) -> Physical:
+        """A function's own events cannot have a condition, so a queue that may not exist is mapped apart."""
+        function = properties["FunctionName"].removeprefix(f"{self._stack_name}-")
+        self._trigger(function, "SQS", {**properties, "Queue": properties["EventSourceArn"]})
+        return Physical(name)
 
     def _trigger(self, function: str, kind: str, properties: Document) -> None:
         if kind == "HttpApi":

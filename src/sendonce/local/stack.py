@@ -143,7 +143,7 @@ class Stack:
             raise StackError(f"{self.state_dir} was made {earlier} --aws-endpoint. Choose another --state.")
         deployment_id = texts.get("deployment id") or str(uuid.uuid4())
         texts.put("deployment id", deployment_id)
-        parameters = {"PublicUrl": self.url} | {
+        parameters = {"PublicUrl": self.url, "EnableSes": "true"} | {
             f"{name.title()}Url": self._provider_urls.get(f"{name}_url") or provider.url
             for name, provider in self.providers.items()
             if f"{name}_url" in Settings.__struct_fields__
@@ -203,6 +203,10 @@ class Stack:
     def _post_report(self, report: Report) -> int | None:
         if report.origin is None or report.origin[0] != self.runtime.settings.deployment_id:
             return None
+        if report.provider == "ses":
+            queue = self.cloud.queues["SesEventQueue"]
+            queue.send([queue.message(report.body.decode())])
+            return 200
         if (endpoint := report_endpoint(self.runtime, report.origin[1], report)) is None:
             return None
         headers = report.headers(endpoint.secret, self.clock.now())

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sendonce import NotFound, Sendonce
+from sendonce.client.stores import Provider
+from sendonce_core.presentation import wire
 from sendonce_core.rules.durations import MINUTE
 
 _SWEEP_SILENT_AFTER = 5 * MINUTE
@@ -53,7 +55,7 @@ def of_store(client: Sendonce) -> Iterator[Finding]:
         "It has an address that can send.",
         "It has no address that can send. See: sendonce addresses --help",
     )
-    yield from _of_provider(client)
+    yield from of_accounts(client)
     for webhook in client.webhooks.list():
         if webhook["status"] == "active" and webhook["failing_since"] is not None:
             yield Finding(
@@ -76,26 +78,46 @@ def of_store(client: Sendonce) -> Iterator[Finding]:
                 yield Finding(False, f"The recent email {email['id']} is {status}: {reason}")
 
 
-def _of_provider(client: Sendonce) -> Iterator[Finding]:
-    try:
-        provider = client.provider.get()
-    except NotFound:
+def of_accounts(client: Sendonce, *, needs_one: bool = True) -> Iterator[Finding]:
+    first, backup = _connected(client.provider), _connected(client.backup)
+    if first:
+        yield from _of_account(client.provider, first, "provider")
+        awaits_reports = first["reports"] != "none" and not first["problems"] and not first["last_report_at"]
+        if awaits_reports and next(iter(client.emails.list(status="sent")), None):
+            advice = (
+                f"Is {first['report_url']} a webhook at the provider?"
+                if first["reports"] == "report_url"
+                else "If that lasts, the platform's operator should look at its reports."
+            )
+            yield Finding(False, f"Mail has gone, but no report has come. {advice}")
+    elif needs_one:
         yield Finding(False, "No provider is connected. See: sendonce provider --help")
-        return
-    yield Finding(True, f"Its provider is {provider['type']}, at {provider['rate_per_second']:g} a second.")
-    check = client.provider.check()
+    if backup:
+        yield from _of_account(client.backup, backup, "backup")
+    for listed in client.domains.list():
+        if "status" in listed:
+            domain = listed if listed["status"] == "verified" else client.domains.get(listed["id"])
+            yield judged(
+                domain.get("status") == "verified",
+                f"{domain['name']} is verified.",
+                f"{domain['name']} is not verified. {domain.get('next_step')} "
+                f"See: sendonce domains show {domain['name']}",
+            )
+
+
+def _connected(resource: Provider) -> wire.EmailProvider | None:
+    try:
+        return resource.get()
+    except NotFound:
+        return None
+
+
+def _of_account(resource: Provider, account: wire.EmailProvider, role: str) -> Iterator[Finding]:
+    yield Finding(True, f"Its {role} is {account['type']}, at {account['rate_per_second']:g} a second.")
+    check = resource.check()
     if check["ok"]:
-        yield Finding(True, "The provider answers, and has not refused the key.")
+        yield Finding(True, f"The {role} answers, and has not refused the account.")
     # An address that can send has a finding of its own.
-    problems = [
-        p for p in (check["problem"], *provider["problems"]) if p and p["type"] != "no_sending_address"
-    ]
-    for message in dict.fromkeys(problem["message"] for problem in problems):
-        yield Finding(False, message)
-    awaits_reports = (
-        provider["type"] == "resend" and not provider["problems"] and not provider["last_report_at"]
-    )
-    if awaits_reports and next(iter(client.emails.list(status="sent")), None):
-        yield Finding(
-            False, f"Mail has gone, but no report has come. Is {provider['report_url']} a webhook at Resend?"
-        )
+    problems = (check["problem"], check.get("restriction"), *account["problems"])
+    for message in dict.fromkeys(p["message"] for p in problems if p and p["type"] != "no_sending_address"):
+        yield Finding(False, f"Backup: {message}" if role == "backup" else message)

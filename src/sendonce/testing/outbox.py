@@ -12,6 +12,8 @@ from sendonce.local.demo_store import connect_simulator
 from sendonce.local.simulators.inbox import Accepted, as_list
 from sendonce.local.simulators.serving import ServedProvider
 from sendonce.local.stack import Stack
+from sendonce_core.providers import PROVIDERS
+from sendonce_core.rules.records.stores import PLATFORM
 
 # Longer than a test takes, so that a report comes when the test moves the clock and never by chance.
 REPORT_DELAY_SECONDS = 30
@@ -97,9 +99,17 @@ class Outbox:
         """Send through another provider's simulator, or make it the backup. Gives that simulator."""
         provider = self.providers[type]
         account = provider.credentials(secrets.token_hex(8)) | {"rate_per_second": RATE_PER_SECOND}
-        connect_simulator(
-            self._stack.gateway, self._stack.platform_key, self.store_id, account, backup=backup
-        )
+        if PROVIDERS[type].traits.is_deployments_own:
+            # Only the platform can have such an account, so the store borrows it.
+            connect_simulator(self._stack.gateway, self._stack.platform_key, PLATFORM, account)
+            store = self.platform.for_store(self.store_id)
+            for domain in {address["email"].rpartition("@")[2] for address in self.client.addresses.list()}:
+                store.domains.create(domain)
+            (store.backup if backup else store.provider).connect("platform")
+        else:
+            connect_simulator(
+                self._stack.gateway, self._stack.platform_key, self.store_id, account, backup=backup
+            )
         if not backup:
             self.provider = provider
         return provider

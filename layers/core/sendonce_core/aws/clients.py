@@ -5,7 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import botocore.session
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
+from botocore.exceptions import NoCredentialsError
 from botocore.httpsession import get_cert_path
 
 from sendonce_core.net.tls import trusting
@@ -44,6 +47,16 @@ class Clients:
                 if service not in self._made:
                     self._made[service] = self._make(service)
         return self._made[service]
+
+    def signed_headers(self, service: str, method: str, url: str, body: bytes) -> dict[str, str]:
+        """For a JSON request that is made with the deployment's role, and without a client."""
+        with self._lock:
+            credentials, region = self._session.get_credentials(), self._session.get_config_variable("region")
+        if credentials is None:
+            raise NoCredentialsError
+        request = AWSRequest(method, url, {"Content-Type": "application/json"}, body)
+        SigV4Auth(credentials.get_frozen_credentials(), service, region).add_auth(request)
+        return dict(request.headers.items())
 
     def _make(self, service: str) -> Any:
         config = Config(

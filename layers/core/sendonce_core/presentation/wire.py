@@ -209,6 +209,7 @@ class Problem(TypedDict):
         "key_refused",
         "sender_refused",
         "provider_down",
+        "restricted",
     ]
     message: str
     reason: NotRequired[str]
@@ -218,6 +219,8 @@ class Problem(TypedDict):
 class ProviderCheck(TypedDict):
     ok: bool
     problem: Problem | None
+    # What the provider will not do for an account that otherwise works, as in a sandbox.
+    restriction: NotRequired[Problem]
 
 
 class EmailProvider(SetUpRecord):
@@ -225,13 +228,28 @@ class EmailProvider(SetUpRecord):
     # Those of its credentials that are not secret.
     settings: dict[str, str]
     rate_per_second: float
+    # How reports come: not at all, once the provider is given `report_url`, or with nothing to set up.
+    reports: Literal["none", "report_url", "automatic"]
     report_url: str
     last_report_at: int | None
     problems: list[Problem]
 
 
+DomainStatus = Literal["verified", "pending", "failed", "not_started", "unknown"]
+
+
+class DnsRecord(TypedDict):
+    type: str
+    name: str
+    value: str
+
+
 class SendingDomain(SetUpRecord):
     name: str
+    # Only where Sendonce has the platform's provider verify senders. A list has neither of the last two.
+    status: NotRequired[DomainStatus]
+    next_step: NotRequired[str | None]
+    dns_records: NotRequired[list[DnsRecord]]
 
 
 class EmailAddress(SetUpRecord):

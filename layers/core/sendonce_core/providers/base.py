@@ -8,6 +8,7 @@ from typing import Protocol
 from sendonce_core.aws.clients import Clients
 from sendonce_core.net.guard import AddressGuard
 from sendonce_core.net.transport import Transport
+from sendonce_core.providers.identities import Identities
 from sendonce_core.rules.message import Message
 from sendonce_core.rules.reports import Report
 from sendonce_core.rules.transitions import Answer
@@ -51,6 +52,8 @@ class Traits:
     key_lifetime: int = 0
     # Whether its rate is of recipients, and not of calls.
     counts_recipients: bool = False
+    # If Sendonce can have it verify the senders that the platform grants.
+    identities: Identities | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,10 @@ class Provider(Protocol):
         """Make one call, and never repeat it. The same submission always gives the same bytes."""
 
     def check(self, connection: Connection) -> Answer:
-        """Ask without sending anything. `ACCEPTED` means that it answers, and has not refused the key."""
+        """Ask without sending anything. `ACCEPTED` means that it answers, and has not refused the key.
+
+        Its `reason` then names any restriction on the account, and `retry_after` says when it could tell more.
+        """
 
     def read_reports(
         self, secret: str, headers: Mapping[str, str], body: bytes, now: int

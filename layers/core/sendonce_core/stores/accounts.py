@@ -1,15 +1,16 @@
 """Connecting a store's provider accounts: its first, and its backup."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import Any, Literal, cast
 
-from sendonce_core.connections import links_and_paces, links_of, open_credentials
+from sendonce_core.connections import has_reports, links_and_paces, links_of, open_credentials
 from sendonce_core.pacing import probes
 from sendonce_core.pacing.backlog import dispatcher_watching
 from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import ids
 from sendonce_core.rules.errors import conflict, forbidden, invalid, not_found
+from sendonce_core.rules.links import Link
 from sendonce_core.rules.records.outgoing import RETENTION, Outcome
 from sendonce_core.rules.records.stores import (
     PLATFORM,
@@ -44,10 +45,8 @@ def connect(rt: Runtime, caller: ApiKey, store: Store, role: Role, given: Mappin
         earlier = next(
             (each for each in current.former_accounts if (each.type, each.role) == (type, role)), None
         )
-        # The deployment's own account tells its limit, which may have been raised since.
-        keeps_rate = type in PROVIDERS and not PROVIDERS[type].traits.is_deployments_own
         rate = given.get("rate_per_second") or (
-            earlier.rate_per_second if earlier and keeps_rate else usual_rate
+            earlier.rate_per_second if earlier and _keeps_rate(type) else usual_rate
         )
         kept_secret = secret or (earlier.sealed_report_secret if earlier else None)
         return current.with_account(
@@ -65,7 +64,8 @@ def update(rt: Runtime, caller: ApiKey, store: Store, role: Role, changes: Mappi
     fields: dict[str, Any] = {}
     if type != old.type:
         fields, usual_rate = sealed_credentials(rt, store, type, credentials)
-        fields |= {"rate_per_second": old.rate_per_second or usual_rate, "sealed_report_secret": None}
+        rate = (_keeps_rate(type) and old.rate_per_second) or usual_rate
+        fields |= {"rate_per_second": rate, "sealed_report_secret": None}
     elif credentials:
         kept = open_credentials(rt, store, old)
         if credentials.get("host", kept.get("host")) != kept.get("host"):
@@ -109,8 +109,15 @@ def check(rt: Runtime, store: Store, role: Role) -> wire.ProviderCheck:
         return {"ok": False, "problem": problems.NOTHING_LENT}
     answer = probes.check(rt, link)
     ok = answer.outcome is Outcome.ACCEPTED
+    if ok and answer.retry_after:
+        # It was too busy to say more than that it is there.
+        rt.clock.sleep_until(rt.clock.now() + answer.retry_after)
+        answer = probes.check(rt, link)
+        ok = answer.outcome is Outcome.ACCEPTED
     probes.probe_now(rt, link, check_passed=ok)
-    return {"ok": ok, "problem": None if ok else problems.of_check(answer)}
+    if ok and answer.reason:
+        return {"ok": True, "problem": None, "restriction": {"type": "restricted", "message": answer.reason}}
+    return {"ok": ok, "problem": None if ok else problems.of_check(link, answer)}
 
 
 def connected(store: Store, role: Role) -> ProviderAccount:
@@ -131,12 +138,24 @@ def shown(rt: Runtime, store: Store, role: Role, base_url: str) -> wire.EmailPro
         "type": cast(choices.AccountType, account.type),
         "settings": {name: credentials[name] for name in names if name in credentials},
         "rate_per_second": link.account.rate_per_second if link else 0,
+        "reports": _reports(link) if link else "none",
         "report_url": f"{base_url}/reports/{store.store_id}",
         "last_report_at": rt.table.get_or_blank(ReportsSeen.key_for(store.store_id)).last_at,
         "problems": problems.of_link(link, facts, rt.clock.now()) if link else [problems.NOTHING_LENT],
         "created_at": account.created_at,
         "updated_at": account.updated_at,
     }
+
+
+def _reports(link: Link) -> Literal["none", "report_url", "automatic"]:
+    if PROVIDERS[link.account.type].traits.report_secret and not link.is_lent:
+        return "report_url"
+    return "automatic" if has_reports(link.account) else "none"
+
+
+def _keeps_rate(type: str) -> bool:
+    """The deployment's own account tells its limit, which may have been raised since."""
+    return type in PROVIDERS and not PROVIDERS[type].traits.is_deployments_own
 
 
 def _require_allowed(caller: ApiKey, store: Store, role: Role, given: Mapping[str, Any]) -> None:

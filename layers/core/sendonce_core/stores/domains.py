@@ -1,9 +1,16 @@
 """The domains and addresses from which a store may send through the platform's account."""
 
+from collections.abc import Sequence
+
+from sendonce_core.connections import connection_to
 from sendonce_core.presentation import wire
+from sendonce_core.providers import PROVIDERS
+from sendonce_core.providers.base import Connection
+from sendonce_core.providers.identities import Identities
 from sendonce_core.rules import ids
+from sendonce_core.rules.links import Links
 from sendonce_core.rules.mailboxes import parse_mailbox
-from sendonce_core.rules.records.stores import SendingDomain, Store
+from sendonce_core.rules.records.stores import PLATFORM, SendingDomain, Store
 from sendonce_core.runtime import Runtime
 from sendonce_core.setup_rows import adding, change, find, without
 
@@ -40,7 +47,42 @@ def withdraw(rt: Runtime, store: Store, id: str) -> None:
     rt.table.change(store, lambda current: current.but(sending_domains=without(current.sending_domains, id)))
 
 
-def shown(domain: SendingDomain) -> wire.SendingDomain:
+def shown(rt: Runtime, store: Store, domain: SendingDomain) -> wire.SendingDomain:
+    """With its identity as the provider has it now. A grant that is older than the account gets one here."""
+    if (verifier := _verifier(rt, store)) is None:
+        return _shown(domain)
+    identities, connection = verifier
+    identity = identities.ensure(connection, rt.clock, domain.name)
+    return {
+        **_shown(domain),
+        "status": identity.status,
+        "next_step": identity.next_step,
+        "dns_records": list(identity.dns_records),
+    }
+
+
+def all_shown(rt: Runtime, store: Store, domains: Sequence[SendingDomain]) -> list[wire.SendingDomain]:
+    if not domains or (verifier := _verifier(rt, store)) is None:
+        return [_shown(domain) for domain in domains]
+    identities, connection = verifier
+    statuses = identities.statuses(connection, rt.clock, [domain.name for domain in domains])
+    return [{**_shown(domain), "status": statuses[domain.name]} for domain in domains]
+
+
+def _verifier(rt: Runtime, store: Store) -> tuple[Identities, Connection] | None:
+    """The platform lends only its first account, but may send its own mail through either."""
+    if store.store_id == PLATFORM:
+        links = Links(store).all()
+    else:
+        platform = rt.table.get(Store.key_for(PLATFORM))
+        links = [link] if platform and (link := Links(platform).get("first")) else []
+    for link in links:
+        if identities := PROVIDERS[link.account.type].traits.identities:
+            return identities, connection_to(rt, link)
+    return None
+
+
+def _shown(domain: SendingDomain) -> wire.SendingDomain:
     return {
         "id": domain.id,
         "name": domain.name,

@@ -60,19 +60,30 @@ def of_link(link: Link, facts: Found, now: int) -> list[wire.Problem]:
         message = f"The platform has not granted {barred[0]} or its domain, so its account sends nothing from there."
         problems.append({"type": "sender_not_granted", "message": message})
     shown = holds.shown(link.pace(facts), link.account, now)
-    return problems + [_of_hold(hold, sender_name(store, sender)) for sender, hold in shown.items()]
+    return problems + [_of_hold(link, hold, sender_name(store, sender)) for sender, hold in shown.items()]
 
 
-def of_check(answer: Answer) -> wire.Problem:
+def of_check(link: Link, answer: Answer) -> wire.Problem:
     reason: HoldReason = "provider_key_refused" if answer.about is About.KEY else "provider_down"
-    return {**_HOLDS[reason], "reason": reason}
+    return {**_problem(link, reason, answer.reason), "reason": reason}
 
 
-def _of_hold(hold: Hold, sender: str | None) -> wire.Problem:
-    problem = _HOLDS[hold.reason]
+def _problem(link: Link, reason: HoldReason, refusal: str) -> wire.Problem:
+    credentials = PROVIDERS[link.account.type].traits.credentials
+    has_own_key = not link.is_lent and any(credential.name == "api_key" for credential in credentials)
+    if reason != "provider_key_refused" or has_own_key:
+        return _HOLDS[reason]
+    # There is no key to replace, so the adapter's sentence is the advice.
+    whose, advice = "the platform's" if link.is_lent else "the", refusal.split(": ", 2)[-1]
+    message = f"The provider refuses {whose} account, and mail waits for up to 7 days. {advice}"
+    return {"type": "key_refused", "message": message.strip()}
+
+
+def _of_hold(link: Link, hold: Hold, sender: str | None) -> wire.Problem:
+    problem = _problem(link, hold.reason, hold.refusal)
     return {
         "type": problem["type"],
-        "message": problem["message"].format(sender=sender),
+        "message": problem["message"].replace("{sender}", sender or ""),
         "reason": hold.reason,
         "until": hold.until,
     }

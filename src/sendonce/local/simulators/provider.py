@@ -17,6 +17,7 @@ from sendonce.local.simulators.postmark import Postmark
 from sendonce.local.simulators.protocol import Asked, ProviderProtocol
 from sendonce.local.simulators.reports import Report
 from sendonce.local.simulators.resend import ResendStyle
+from sendonce.local.simulators.ses import Ses
 from sendonce.local.simulators.usage import Headers, Usage
 from sendonce.local.state import Shelf
 
@@ -25,6 +26,7 @@ PROTOCOLS: dict[str, type[ProviderProtocol]] = {
     "resend": ResendStyle,
     "arawa": ResendStyle,
     "postmark": Postmark,
+    "ses": Ses,
 }
 KEY_LIFETIME_MS = 24 * 3_600_000
 
@@ -50,6 +52,8 @@ class Behaviour(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields
     key_domains: dict[str, tuple[str, ...]] = {}
     owner_address: str | None = None
     broadcast_streams: tuple[str, ...] = ("broadcast",)
+    sandbox: bool = False
+    needs_identity: bool = False
     send_error: errors.ErrorName | None = None
     read_error: errors.ErrorName | None = None
 
