@@ -424,6 +424,8 @@ Resources:
     Properties:
       Handler: sendonce_functions.events.handler
       Role: !GetAtt EventsRole.Arn
+      # Memory buys CPU, and with less, two of the longest renders would outlast the function.
+      MemorySize: 1024
       RecursiveLoop: Allow
       Events:
         Events:
@@ -462,7 +464,7 @@ Resources:
                   - !GetAtt WebhookQueue.Arn
                   - !GetAtt SlowWebhookQueue.Arn
               - Effect: Allow
-                Action: [s3:DeleteObject, s3:PutObject]
+                Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
                 Resource:
                   - !Sub ${ContentBucket.Arn}/*
               - Effect: Allow

@@ -1,6 +1,7 @@
 """Woken by the events queue. A message that keeps failing goes to the dead-letter queue.
 
-A batch mixes stores, and each store's events have threads of their own, so that slow ones delay no other store.
+A batch's events are first all accepted, which renders nothing and calls no endpoint. Then its posts and each
+store's emails have threads of their own, so that a slow render or a hanging endpoint delays nothing else.
 """
 
 from collections import defaultdict
@@ -8,28 +9,28 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from threading import Semaphore
 
 from aws_lambda_powertools.utilities.data_classes import SQSEvent
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.attempts.creating import wakeups_of
 from sendonce_core.aws.wakeups import Wakeup
-from sendonce_core.events.accept import EventRequest
-from sendonce_core.events.handle import STORED_AT_ONCE, handle_in_part, handle_posts
-from sendonce_core.rules.durations import SECOND
+from sendonce_core.events.accept import Accepted, accept_event
+from sendonce_core.events.handle import STORED_AT_ONCE
+from sendonce_core.events.queued_emails import RENDERS_AT_ONCE, TIME_TO_FINISH, StoreEmails
 from sendonce_core.rules.errors import Rejected, invalid
 from sendonce_core.rules.records.stores import Store
-from sendonce_core.rules.records.webhooks import Webhooks
+from sendonce_core.rules.records.webhooks import Webhook, Webhooks
 from sendonce_core.rules.rows import Found
 from sendonce_core.runtime import Runtime
 from sendonce_core.telemetry import log, log_fault, logs_lambda_context
+from sendonce_core.webhooks.create_posts import create_posts, event_post
+from sendonce_core.webhooks.first_tries import store_and_try, to_try_at_once
 from sendonce_functions.batches import Event, failures, stopped_at
 from sendonce_functions.inputs.events import QueuedEvent, with_only_emails
 from sendonce_functions.inputs.parsing import parse_json, validated
 from sendonce_functions.wiring import runtime
-
-# For the renders under way, storing their emails, and putting the rest back on the queue.
-TIME_TO_FINISH = 30 * SECOND
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +41,26 @@ class _Message:
     event: QueuedEvent
 
 
+@dataclass(frozen=True, slots=True)
+class _AcceptedMessage:
+    message: _Message
+    store: Store
+    accepted: Accepted
+
+    @property
+    def posts_to_try(self) -> list[Webhook]:
+        return to_try_at_once(self.store, self.accepted.missing_posts)
+
+    @property
+    def posts_to_queue(self) -> list[Webhook]:
+        tried = self.posts_to_try
+        return [webhook for webhook in self.accepted.missing_posts if webhook not in tried]
+
+
 @logs_lambda_context
 def handler(event: Event, context: LambdaContext) -> Event:
     rt = runtime()
-    batch = _Batch(rt, stopped_at(rt, context) - TIME_TO_FINISH)
+    batch = _Batch(rt, stopped_at(rt, context))
     messages = []
     for record in SQSEvent(event).records:
         with batch.handling(record.message_id):
@@ -51,67 +68,92 @@ def handler(event: Event, context: LambdaContext) -> Event:
             parsed = validated(QueuedEvent, parse_json(body))
             messages.append(_Message(record.message_id, record.event_source_arn, body, parsed))
     batch.run(messages)
-    return failures(batch.failed)
+    return failures(dict.fromkeys(batch.failed))
 
 
 @dataclass
 class _Batch:
     rt: Runtime
-    # No render starts after this.
+    # When the function will be stopped.
     until: int
     failed: list[str] = field(default_factory=list)
 
     def run(self, messages: Sequence[_Message]) -> None:
         store_ids = {message.event.store_id for message in messages}
         facts = self.rt.table.get_many([*map(Store.key_for, store_ids), *map(Webhooks.key_for, store_ids)])
-        with_emails: dict[str, list[_Message]] = defaultdict(list)
-        without_emails: dict[str, list[_Message]] = defaultdict(list)
-        for message in sorted(messages, key=lambda message: message.event.email_count):
-            (with_emails if message.event.emails else without_emails)[message.event.store_id].append(message)
-        # The stores share the function's memory.
-        at_once = max(1, STORED_AT_ONCE // max(1, len(with_emails)))
+        events = list(filter(None, self.rt.clock.each(partial(self._accept, facts), messages)))
         steps: list[Callable[[], None]] = [
-            *(partial(self._post_together, own, facts) for own in without_emails.values()),
-            *(partial(self._mail_in_turn, own, facts, at_once) for own in with_emails.values()),
+            *self._email_steps(events),
+            partial(self._queue_posts, [event for event in events if event.posts_to_queue]),
+            partial(self._try_posts, [event for event in events if event.posts_to_try], facts),
         ]
         self.rt.clock.each(lambda step: step(), steps)
 
     @contextmanager
-    def handling(self, message_id: str) -> Iterator[None]:
+    def handling(self, *message_ids: str) -> Iterator[None]:
         try:
             yield
         except Rejected as error:
-            log.error("event refused", extra={"message_id": message_id, "cause": error.message})
-            self.failed.append(message_id)
+            for id in message_ids:
+                log.error("event refused", extra={"message_id": id, "cause": error.message})
+            self.failed.extend(message_ids)
         except Exception as error:  # noqa: BLE001  One event's failure must not be its neighbours'.
-            log_fault("event left for its next delivery", error, message_id=message_id)
-            self.failed.append(message_id)
+            for id in message_ids:
+                log_fault("event left for its next delivery", error, message_id=id)
+            self.failed.extend(message_ids)
 
-    def _post_together(self, messages: Sequence[_Message], facts: Found) -> None:
+    def _accept(self, facts: Found, message: _Message) -> _AcceptedMessage | None:
+        with self.handling(message.id):
+            store = facts.get(Store.key_for(message.event.store_id))
+            if store is None:
+                raise invalid("store_id", "no store has that id")
+            webhooks = facts.or_blank(Webhooks.key_for(store.store_id))
+            request = message.event.request(store, webhooks, message.body, self.rt.clock.now())
+            return _AcceptedMessage(message, store, accept_event(self.rt, request))
+        return None
+
+    def _queue_posts(self, events: Sequence[_AcceptedMessage]) -> None:
         wakeups: list[Wakeup] = []
 
-        def post(message: _Message) -> None:
-            with self.handling(message.id):
-                wakeups.extend(wakeups_of(handle_posts(self.rt, self._request(message, facts))))
+        def create(event: _AcceptedMessage) -> None:
+            with self.handling(event.message.id):
+                made = create_posts(self.rt, event.store, event.posts_to_queue, event.accepted.event)
+                wakeups.extend(wakeups_of(made))
 
-        self.rt.clock.each(post, messages)
+        self.rt.clock.each(create, events)
         self.rt.wakeups.send(wakeups)
 
-    def _mail_in_turn(self, messages: Sequence[_Message], facts: Found, stored_at_once: int) -> None:
-        """One at a time, since a store with nine threads rendering would take nine tenths of the CPU."""
-        for message in messages:
-            with self.handling(message.id):
-                if self.rt.clock.now() >= self.until:
-                    left = set(range(len(message.event.emails or ())))
-                else:
-                    left = handle_in_part(self.rt, self._request(message, facts), self.until, stored_at_once)
-                if left:
-                    body = with_only_emails(message.body, left)
-                    self.rt.wakeups.requeue_event(message.queue_arn, message.event.store_id, body)
+    def _try_posts(self, events: Sequence[_AcceptedMessage], facts: Found) -> None:
+        if not events:
+            return
+        now = self.rt.clock.now()
+        posts = [
+            (event, event_post(event.store, webhook, event.accepted.event, now))
+            for event in events
+            for webhook in event.posts_to_try
+        ]
+        with self.handling(*(event.message.id for event in events)):
+            with_bodies = [(post, event.accepted.event.body) for event, post in posts]
+            failed = store_and_try(self.rt, with_bodies, facts, self.until)
+            self.failed.extend(event.message.id for event, post in posts if post.key in failed)
 
-    def _request(self, message: _Message, facts: Found) -> EventRequest:
-        store = facts.get(Store.key_for(message.event.store_id))
-        if store is None:
-            raise invalid("store_id", "no store has that id")
-        webhooks = facts.or_blank(Webhooks.key_for(store.store_id))
-        return message.event.request(store, webhooks, message.body, self.rt.clock.now())
+    def _email_steps(self, events: Sequence[_AcceptedMessage]) -> Iterator[Callable[[], None]]:
+        by_store: dict[str, list[_AcceptedMessage]] = defaultdict(list)
+        for event in sorted(events, key=lambda event: len(event.accepted.missing_emails)):
+            if event.accepted.missing_emails:
+                by_store[event.store.store_id].append(event)
+        places = Semaphore(RENDERS_AT_ONCE)
+        for own in by_store.values():
+            # The stores share the function's memory.
+            stored_at_once = max(1, STORED_AT_ONCE // len(by_store))
+            emails = StoreEmails(self.rt, own[0].store, places, self.until - TIME_TO_FINISH, stored_at_once)
+            yield partial(self._make_emails, own, emails)
+
+    def _make_emails(self, events: Sequence[_AcceptedMessage], emails: StoreEmails) -> None:
+        for event in events:
+            message = event.message
+            with self.handling(message.id):
+                if left := emails.make(event.accepted):
+                    body = with_only_emails(message.body, left)
+                    self.rt.wakeups.requeue_event(message.queue_arn, event.store.store_id, body)
+        emails.send_wakeups()

@@ -21,7 +21,17 @@ def test_posts_by_the_events_queue(metered, stack, store):
     units = metered(lambda: [stack.enqueue("EventQueue", event) for event in events])
 
     assert len(stack.receiver.calls) == 10
-    assert counts(units) == (44, 70)
+    assert counts(units) == (33, 44)
+
+
+def test_emails_by_the_events_queue_share_a_call_to_wake_them(metered, stack, store, monkeypatch):
+    monkeypatch.setattr("sendonce_core.events.queued_emails.GATHER_WAKEUPS_FOR", 60_000)
+    store.post("email-templates", {"key": "paid", "content": {"en": {"subject": "Paid", "text": "Thanks"}}})
+    fields = {"store_id": store.id, "emails": [{"template": "paid", "to": "mo@buyer.example"}]}
+
+    units = metered(lambda: [stack.enqueue("EventQueue", samples.event() | fields) for _ in range(10)])
+
+    assert (len(store.inbox), units["queue_requests"]) == (10, 1)
 
 
 def test_posts_by_http(metered, stack, store):

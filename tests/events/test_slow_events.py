@@ -104,3 +104,21 @@ def test_an_event_too_slow_for_one_delivery_is_done_in_parts(stack, store, webho
     statuses = [email["status"]["type"] for email in store.all("outgoing-emails")]
     assert statuses == len(LANGUAGES) * ["sent" if lines else "not_sent"]
     assert (renders, len(stack.receiver.calls), stack.queued("EventDeadLetters")) == (LANGUAGES, 1, [])
+
+
+def test_ten_stores_with_long_renders_share_no_function_and_all_go(stack, renders):
+    stores = [stack.make_store() for _ in range(10)]
+    stack.hold_queues()
+    for store in stores:
+        add_report(store)
+        stack.enqueue("EventQueue", {**event(seconds=10), "store_id": store.id})
+    started_at = stack.clock.now()
+    stack.hold_queues(False)
+    with stack.aws.watch() as calls:
+        stack.advance(MINUTE)
+
+    # Each delivery keeps two, and hands the others on without waiting for those.
+    assert sum(call.operation == "SendMessage" for call in calls) >= 8
+    assert [len(store.inbox) for store in stores] == 10 * [1]
+    assert max(store.inbox[0].at for store in stores) < started_at + 20_000
+    assert (len(renders), stack.queued("EventDeadLetters")) == (10, [])

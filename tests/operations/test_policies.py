@@ -52,6 +52,7 @@ def post_events(stack, store, webhook_id):
         stack.advance(HOUR)
     stack.receiver.script(status=500, times=None)
     store.post("events", event("fails"))
+    stack.enqueue("EventQueue", json_of(store, event("fails by queue")))
     stack.advance(2 * DAY)
     stack.receiver.recover()
     store.post(f"webhooks/{webhook_id}/replay", {"since": 0})
@@ -100,7 +101,7 @@ def test_every_grant_is_used(stack, monkeypatch):
         with monkeypatch.context() as short_of_time:
             short_of_time.setattr("sendonce_functions.events.TIME_TO_FINISH", DAY * 1000)
             stack.hold_queues()
-            late = {"id": "late", "type": "t", "emails": [{"template": "t", "to": "mo@buyer.example"}]}
+            late = {"id": "late", "type": "t", "emails": [{"template": "news-0", "to": "mo@buyer.example"}]}
             stack.deliver("EventQueue", [json_of(store, late)])
 
     used = defaultdict(set)

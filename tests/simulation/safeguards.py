@@ -22,6 +22,7 @@ from sendonce_core.webhooks import send as send_post
 from sendonce_core.webhooks.signing import signed_headers
 from sendonce_functions import events
 from sendonce_functions.inputs.events import EventInput
+from tests.simulation.first_try_safeguards import FIRST_TRY_SAFEGUARDS
 from tests.simulation.table import MemoryTable
 
 STRANGER = "stranger@elsewhere.example"
@@ -161,6 +162,7 @@ def _do_nothing(*_):
 
 
 SAFEGUARDS = {
+    **{name: Safeguard(*parts) for name, parts in FIRST_TRY_SAFEGUARDS.items()},
     "claim condition": Safeguard("P1", "email_woken_twice", _unconditional(Email, "sending")),
     "send key": Safeguard(
         "P1", "email_on_resend", patch.object(send_email, "send_key", lambda _: ids.new_id())

@@ -13,6 +13,7 @@ from sendonce_core.rules.errors import SendonceError
 from sendonce_core.rules.records.pacing import Turns
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.sweeping import Minute
+from sendonce_core.rules.records.webhooks import ClaimedPosts
 from tests.broadcasts.steps import started
 from tests.contract.shop import Shop
 from tests.contract.stored.sample import (
@@ -65,7 +66,8 @@ def test_every_kind_of_row_has_a_sample():
     sampled = {layout.key_of(row.item).type for sample in SAMPLES.values() for row in sample.rows}
     # A minute is only ever named by a wake-up.
     # The turns are written anew by every tick, so no release depends on another's.
-    assert sampled == set(layout.KINDS.values()) - {Minute, Turns}
+    # A list of claimed posts lasts for seconds, or minutes after a crash, and holds only keys.
+    assert sampled == set(layout.KINDS.values()) - {ClaimedPosts, Minute, Turns}
 
 
 def test_every_kind_of_sealed_content_has_a_sample(stack):

@@ -9,6 +9,7 @@ from typing import Generic, Protocol
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
+from sendonce_core.attempts import contents
 from sendonce_core.attempts.alarms import count_ending
 from sendonce_core.attempts.follow_ups import do_follow_ups
 from sendonce_core.aws.table import Contended
@@ -108,6 +109,15 @@ class Runner(Generic[Record]):
         self._send_wakeups()
         return self._failed
 
+    def run_new(self, records: Sequence[tuple[Record, bytes]], facts: Found) -> set[Key[Row]]:
+        """Store each new record with its content, already claimed, and try it. Gives the keys that failed.
+
+        The caller has checked and admitted them. They are stored with no `due`, so it must also see to it
+        that they are found after a crash."""
+        self._together([([new], partial(self._try_new, new, content, facts)) for new, content in records])
+        self._send_wakeups()
+        return self._failed
+
     def _send_wakeups(self) -> None:
         wakeups, self._wakeups = self._wakeups, []
         self.rt.wakeups.send(wakeups)
@@ -193,6 +203,20 @@ class Runner(Generic[Record]):
             noted, call = step
             if claim := self._claim(noted):
                 self._record(claim, self._call(claim, call, slot), facts)
+
+    def _try_new(self, record: Record, content: bytes, facts: Found) -> None:
+        now, token = self.rt.clock.now(), ids.new_token()
+        claimed = transitions.claim(record, token, now).but(due=None)
+        stored = contents.create_with(self.rt, facts[Store.key_for(record.store_id)], claimed, content)
+        if stored is None:
+            # Whoever stored it first sees to it.
+            return
+        step = self.channel.prepare(stored, Go(), facts)
+        if isinstance(step, End):
+            self._end(stored, step, facts)
+        else:
+            claim, (_, call) = Claim(stored, token), step
+            self._record(claim, self._call(claim, call, now), facts)
 
     def _claim(self, record: Record) -> Claim[Record] | None:
         """None if the record is not ours to try. A crash after this leaves a lease, which runs out."""

@@ -23,7 +23,7 @@ from sendonce_core.rules.records.stores import ApiKey, ReportsSeen, Store, Templ
 from sendonce_core.rules.records.suppressions import Suppression, SuppressionAlias
 from sendonce_core.rules.records.sweeping import LastSweep, Minute
 from sendonce_core.rules.records.uniqueness import HandledEvent, Intent, RequestKey
-from sendonce_core.rules.records.webhooks import Replay, Webhooks
+from sendonce_core.rules.records.webhooks import ClaimedPosts, Replay, Webhooks
 from sendonce_core.rules.rows import Key, Row, Work, age
 from sendonce_core.rules.states import TROUBLE, Status
 
@@ -45,6 +45,7 @@ KINDS: dict[str, type[Row]] = {
             Dispatcher,
             Turns,
             Replay,
+            ClaimedPosts,
             LastSweep,
             Minute,
         ),

@@ -1,7 +1,8 @@
 """A business event becomes its emails and its posts, each once, however often it is handled.
 
 Rendering can take long, and running out of time must never end an email. A caller who waits for the answer is
-refused before anything is stored. An event from the queue has no one to refuse, so it is done in parts.
+refused before anything is stored. An event from the queue has no one to refuse, so it is done in parts: see
+`queued_emails`.
 """
 
 from collections import defaultdict
@@ -41,7 +42,7 @@ def handle_whole(rt: Runtime, request: EventRequest) -> Handled:
     renders: dict[Hashable, Rendered | NotRendered] = {}
 
     def render_all(accepted: Accepted) -> None:
-        for key, emails in _by_render(store, accepted).items():
+        for key, emails in by_render(store, accepted).items():
             if key in renders:
                 continue
             if renders and rt.clock.now() >= until:
@@ -53,7 +54,7 @@ def handle_whole(rt: Runtime, request: EventRequest) -> Handled:
             renders[key] = render_template(rt, store, emails[0].asked.send)
 
     accepted = accept_event(rt, request, render_all)
-    emails = _create_emails(rt, store, accepted.missing_emails, renders, STORED_AT_ONCE)
+    emails = create_emails(rt, store, accepted.missing_emails, renders, STORED_AT_ONCE)
     posts = create_posts(rt, store, accepted.missing_posts, accepted.event)
     rt.wakeups.send([*wakeups_of(emails), *wakeups_of(posts)])
     made_emails, made_posts = (made.record for made in emails), (made.record for made in posts)
@@ -64,27 +65,7 @@ def handle_whole(rt: Runtime, request: EventRequest) -> Handled:
     )
 
 
-def handle_posts(rt: Runtime, request: EventRequest) -> list[CreateResult[Post]]:
-    """For an event with no emails. The caller wakes the posts, so that a batch of events can share the calls."""
-    accepted = accept_event(rt, request)
-    return create_posts(rt, request.store, accepted.missing_posts, accepted.event)
-
-
-def handle_in_part(rt: Runtime, request: EventRequest, until: int, stored_at_once: int) -> set[int]:
-    """Starts no render after `until`. Gives the entries of the request's `emails` that are left for later."""
-    store, accepted = request.store, accept_event(rt, request)
-    rt.wakeups.send(wakeups_of(create_posts(rt, store, accepted.missing_posts, accepted.event)))
-    left: set[int] = set()
-    for key, emails in _by_render(store, accepted).items():
-        if rt.clock.now() >= until:
-            left.update(email.asked.index for email in emails)
-        else:
-            renders = {key: render_template(rt, store, emails[0].asked.send)}
-            rt.wakeups.send(wakeups_of(_create_emails(rt, store, emails, renders, stored_at_once)))
-    return left
-
-
-def _by_render(store: Store, accepted: Accepted) -> dict[Hashable, list[MissingEmail]]:
+def by_render(store: Store, accepted: Accepted) -> dict[Hashable, list[MissingEmail]]:
     groups: dict[Hashable, list[MissingEmail]] = defaultdict(list)
     for email in accepted.missing_emails:
         groups[_render_key(store, email.asked.send)].append(email)
@@ -97,7 +78,7 @@ def _render_key(store: Store, send: Send) -> Hashable:
     return template.id, send.language or store.default_language, id(send.data)
 
 
-def _create_emails(
+def create_emails(
     rt: Runtime, store: Store, emails: Sequence[MissingEmail], renders: Renders, at_once: int
 ) -> list[CreateResult[Email]]:
     def create(missing: MissingEmail) -> CreateResult[Email]:

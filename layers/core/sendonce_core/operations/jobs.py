@@ -10,10 +10,10 @@ from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import Upload
 from sendonce_core.rules.records.pacing import Dispatcher, Pace
 from sendonce_core.rules.records.sweeping import Minute
-from sendonce_core.rules.records.webhooks import Replay
+from sendonce_core.rules.records.webhooks import ClaimedPosts, Replay
 from sendonce_core.rules.rows import Key, Row, Work
 from sendonce_core.runtime import Runtime
-from sendonce_core.webhooks import replay
+from sendonce_core.webhooks import first_tries, replay
 
 
 def run_job(rt: Runtime, key: Key[Row]) -> None:
@@ -33,6 +33,8 @@ def run_job(rt: Runtime, key: Key[Row]) -> None:
             fan_out.take_turn(rt, job)
         case Replay():
             replay.take_turn(rt, job)
+        case ClaimedPosts():
+            first_tries.recover(rt, job)
         case Upload():
             contents.close_upload(rt, job)
         case _:

@@ -42,10 +42,13 @@ def create_posts(
     body = event.body
 
     def create(webhook: Webhook) -> CreateResult[Post]:
-        post = new_post(post_key(store, event.id, webhook.id), webhook, event.id, event.type, rt.clock.now())
-        return create_post(rt, store, webhook, post, body)
+        return create_post(rt, store, webhook, event_post(store, webhook, event, rt.clock.now()), body)
 
     return spread(rt.clock, create, webhooks)
+
+
+def event_post(store: Store, webhook: Webhook, event: Event, now: int) -> Post:
+    return new_post(post_key(store, event.id, webhook.id), webhook, event.id, event.type, now)
 
 
 def new_post(key: Key[Post], webhook: Webhook, event_id: str | None, event_type: str, now: int) -> Post:

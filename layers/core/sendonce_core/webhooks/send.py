@@ -15,7 +15,7 @@ from sendonce_core.rules.records.outgoing import Post
 from sendonce_core.rules.records.stores import Store
 from sendonce_core.rules.records.webhooks import Webhook, Webhooks, WebhookSecrets
 from sendonce_core.rules.rows import Found, Key, Row
-from sendonce_core.rules.transitions import Answer, record_answer
+from sendonce_core.rules.transitions import Answer, ready_at, record_answer
 from sendonce_core.runtime import Runtime
 from sendonce_core.webhooks import failing
 from sendonce_core.webhooks.signing import read_reply, signed_headers
@@ -31,6 +31,11 @@ def seal_secrets(rt: Runtime, store: Store, webhook_id: str, secrets: WebhookSec
 def open_secrets(rt: Runtime, store: Store, webhook: Webhook) -> WebhookSecrets:
     plain = rt.vault.open(store, f"webhook {webhook.id}", webhook.sealed_secrets)
     return msgspec.json.decode(plain, type=WebhookSecrets)
+
+
+def with_own_due(post: Post) -> Post:
+    """A post that is stored already claimed has no `due`, and needs one if it stays open."""
+    return post.but(due=ready_at(post)) if post.is_open and post.due is None else post
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class PostChannel:
         return record, call
 
     def answered(self, record: Post, token: str, answer: Answer, facts: Found, now: int) -> Post:
-        return record_answer(record, token, answer, now)
+        return with_own_due(record_answer(record, token, answer, now))
 
     def ending(self, record: Post, end: End) -> Post:
         return record

@@ -89,6 +89,16 @@ class Replay(Work, frozen=True, kw_only=True):
     before: str = ""
 
 
+class ClaimedPosts(Work, frozen=True, kw_only=True):
+    """Stands in the `due` index for posts that are stored already claimed: see `webhooks.first_tries`.
+
+    They may be of several stores, so it is kept under the platform's."""
+
+    kind = "claimed_posts"
+
+    keys: tuple[str, ...]
+
+
 def _matches(pattern: str, event_type: str) -> bool:
     if pattern == "*":
         return event_type not in OWN_EVENTS
