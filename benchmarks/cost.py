@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 from benchmarks import samples
 from benchmarks.harness.cluster import Cluster, Store
 from benchmarks.harness.functions import Size
+from benchmarks.harness.processes import wait_until
 from benchmarks.harness.records import Conditions, Invocation
 from benchmarks.harness.section import Run, Section
 from benchmarks.meter import Meter, Units, queue_requests
-from benchmarks.prices import MILLION, bill
+from benchmarks.prices import DATA_OUT_BYTE, MILLION, bill
 
 AWS_LATENCY_MS = 5
 REMOTE_LATENCY_MS = 100
@@ -23,8 +25,12 @@ PLATFORM_LOG_BYTES = 350
 MONTH_SECONDS = 730 * 3600
 # Lambda keeps this many 20-second long polls open on each queue, even an empty one.
 IDLE_POLLS_PER_SECOND = 5 / 20
-HEADLINE = ("posts_queue", "posts_http", "emails")
-FUNCTIONS = ("SendEmailFunction", "PostWebhookFunction", "EventsFunction", "ReportsFunction", "SweepFunction")
+HEADLINE = ("posts_queue", "posts_http", "emails", "broadcast")
+FUNCTIONS = [f"{name}Function" for name in ("SendEmail", "PostWebhook", "Events", "Reports", "Jobs", "Sweep")]
+BROADCAST_RATE = 10
+# Resend's default.
+SLOW_RATE = 2
+SLEEPING_SENDERS = 4
 
 
 class Account:
@@ -34,17 +40,23 @@ class Account:
         self.cluster = cluster
         self._meter = Meter(cluster.template["Resources"]["Table"]["Properties"])
         self._units: Counter[str] = Counter()
+        self._bytes_sent = 0
 
-    def per_message(self, work: Callable[[int], object], batch: int, repeats: int) -> dict[str, Any]:
+    def per_message(
+        self, work: Callable[[int], object], batch: int, repeats: int, first_batch: int | None = None
+    ) -> dict[str, Any]:
         """`work` takes in `batch` messages. A first round warms the functions, and is left out."""
         for number in range(repeats + 1):
-            work(batch)
+            work(first_batch if first_batch and number == 0 else batch)
             self.cluster.drain()
             self._collect()
             if number == 0:
                 self._units.clear()
         units = {name: total / (batch * repeats) for name, total in sorted(self._units.items())}
-        return _priced(units, MILLION)
+        return {
+            **_priced(units, MILLION),
+            "usd_data_out": round(units["bytes_out"] * DATA_OUT_BYTE * MILLION, 2),
+        }
 
     def enqueue(self, events: Sequence[object]) -> None:
         """The producer's requests are on the same bill."""
@@ -53,6 +65,10 @@ class Account:
             self._units.update(queue_requests(len(json.dumps(some)), fair=False))
 
     def _collect(self) -> None:
+        calls = [*self.cluster.resend.simulator.calls, *self.cluster.receiver.simulator.calls]
+        sent = sum(len(call.body) + len(json.dumps(dict(call.headers))) for call in calls)
+        self._units["bytes_out"] += sent - self._bytes_sent
+        self._bytes_sent = sent
         for invocation in self.cluster.take_invocations():
             self._units.update(self._meter.measure(invocation.calls))
             self._units.update(self._running(invocation))
@@ -64,21 +80,20 @@ class Account:
         duration_ms = invocation.wall_ms + invocation.cpu_ms * max(0, MB_FOR_A_CORE / memory_mb - 1)
         # The mapping receives and deletes ten messages at a time. Only wake-ups are on fair queues.
         polls = 2 * math.ceil(invocation.messages / 10)
+        is_request = any(route.function == invocation.function for route in deployment.routes)
         return {
             "invocations": 1,
             "gb_seconds": math.ceil(duration_ms) / 1000 * memory_mb / 1024,
             "log_bytes": invocation.log_bytes + PLATFORM_LOG_BYTES,
-            "http_requests": any(route.function == invocation.function for route in deployment.routes),
+            "http_requests": is_request,
+            "bytes_out": len(invocation.answer["body"] or "") if is_request else 0,
             "queue_requests": polls,
             "fair_queue_requests": 0 if invocation.function == "EventsFunction" else polls,
         }
 
 
 def measure(run: Run) -> Section:
-    sizes = dict.fromkeys(FUNCTIONS, Size())
-    with Cluster(
-        run.emulator, sizes, Conditions(AWS_LATENCY_MS, keep_calls=True), REMOTE_LATENCY_MS
-    ) as cluster:
+    with _cluster(run, dict.fromkeys(FUNCTIONS, Size())) as cluster:
         account, store = Account(cluster), cluster.make_store()
         cluster.make_webhook(store)
         full = max(mapping.batch_size for mapping in cluster.mappings.values())
@@ -93,9 +108,57 @@ def measure(run: Run) -> Section:
         details["emails_at_ten_a_second"] = {"full_batches": account.per_message(paced, 20, repeats)}
         sent = iter(cluster.resend.simulator.inbox)
         details["reports"] = account.per_message(lambda _: cluster.report(store, next(sent)), 1, 10 * repeats)
+        details["broadcast"] = {"full_batches": _broadcast(account, 200 if run.quick else 1000)}
         details["idle_month"] = _idle_month(account)
+    details["emails_paced_one_at_a_time"] = {"trickle": _paced_one_at_a_time(run, repeats)}
     headline = {f"usd_per_million_{name}": details[name]["full_batches"]["usd"] for name in HEADLINE}
+    headline["usd_per_million_emails_paced"] = details["emails_paced_one_at_a_time"]["trickle"]["usd"]
     return Section({**headline, "usd_idle_month": details["idle_month"]["usd"]}, details)
+
+
+def _cluster(run: Run, sizes: dict[str, Size]) -> Cluster:
+    return Cluster(run.emulator, sizes, Conditions(AWS_LATENCY_MS, keep_calls=True), REMOTE_LATENCY_MS)
+
+
+def _broadcast(account: Account, recipients: int) -> dict[str, Any]:
+    """From the draft and its upload to a look at the counts at the end, with one sender at a time."""
+    cluster = account.cluster
+    store, inbox = cluster.make_store(BROADCAST_RATE), cluster.resend.simulator.inbox
+    template = cluster.call(store, "POST", "email-templates", samples.newsletter())["key"]
+
+    def send(count: int) -> None:
+        expected, readers = len(inbox) + count, samples.readers(count)
+        path = f"broadcasts/{cluster.call(store, 'POST', 'broadcasts', {'template': template})['id']}"
+        cluster.call(store, "POST", f"{path}/recipients", readers, content_type="text/csv")
+        cluster.call(store, "POST", f"{path}/send", {})
+
+        def all_have_gone() -> bool:
+            cluster.drain()
+            return len(inbox) >= expected
+
+        wait_until(all_have_gone, seconds=count)
+        cluster.call(store, "GET", path)
+
+    return account.per_message(send, recipients, 1, first_batch=10)
+
+
+def _paced_one_at_a_time(run: Run, repeats: int) -> dict[str, Any]:
+    """Short bursts at twice the account's rate. Each email has a sender to itself, which sleeps until its slot."""
+    with _cluster(run, {"SendEmailFunction": Size(SLEEPING_SENDERS), "JobsFunction": Size()}) as cluster:
+        account, inbox = Account(cluster), cluster.resend.simulator.inbox
+        send = _ways_in(account, cluster.make_store(SLOW_RATE))["emails"]
+
+        def burst(count: int) -> None:
+            expected, started = len(inbox) + count, time.monotonic()
+            for number in range(count):
+                time.sleep(max(0, started + number / (2 * SLOW_RATE) - time.monotonic()))
+                send(1)
+            wait_until(lambda: len(inbox) >= expected)
+            # For the last senders to record their answers, and the account's second to pass.
+            time.sleep(1)
+
+        with cluster.polling():
+            return account.per_message(burst, 2 * SLEEPING_SENDERS, repeats)
 
 
 def _ways_in(account: Account, store: Store) -> dict[str, Callable[[int], None]]:

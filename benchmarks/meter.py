@@ -15,6 +15,8 @@ READ_UNIT_BYTES = 4096
 QUEUE_UNIT_BYTES = 64 * 1024
 # DynamoDB bills this much storage for each item and index entry, on top of its size.
 STORAGE_OVERHEAD_BYTES = 100
+# A long wait's execution: its start, its two states and its end.
+WAIT_TRANSITIONS = 4
 
 
 def item_bytes(item: Item) -> int:
@@ -44,6 +46,8 @@ class Meter:
                 raise NotImplementedError(f"the index {index['IndexName']} holds more than keys")
             self._indexes[index["IndexName"]] = [part["AttributeName"] for part in index["KeySchema"]]
         self._items: dict[tuple[str, ...], Item] = {}
+        self._largest_entry: Counter[str] = Counter()
+        self._objects: dict[str, int] = {}
 
     def measure(self, calls: Iterable[AwsCall]) -> Units:
         """Stored bytes are the net change: what these calls leave behind, until it expires or for good."""
@@ -70,12 +74,29 @@ class Meter:
             case "BatchGetItem":
                 [request], [found] = params["RequestItems"].values(), answer["Responses"].values()
                 return [_read([item], request) for item in found + [{}] * (len(request["Keys"]) - len(found))]
+            case "Query" if params.get("Select") == "COUNT":
+                # It is billed for the entries that it passes, whose sizes the answer does not show.
+                return [
+                    _read_bytes(answer["ScannedCount"] * self._largest_entry[params["IndexName"]], params)
+                ]
             case "Query":
                 return [_read(answer["Items"], params)]
             case "SendMessageBatch":
                 size = sum(len(entry["MessageBody"].encode()) for entry in params["Entries"])
                 fair = any("MessageGroupId" in entry for entry in params["Entries"])
                 return [queue_requests(size, fair)]
+            case "SendMessage":
+                return [queue_requests(len(params["MessageBody"].encode()), "MessageGroupId" in params)]
+            case "PutObject":
+                return [{"bucket_puts": 1}, self._keep_object(params["Key"], len(params["Body"]))]
+            case "GetObject":
+                return [{"bucket_gets": 1}]
+            case "DeleteObject":
+                return [self._keep_object(params["Key"], 0)]
+            case "StartExecution" if "Error" in answer:
+                return []
+            case "StartExecution":
+                return [{"state_transitions": WAIT_TRANSITIONS}, queue_requests(0, fair=False)]
             case "GetQueueAttributes":
                 return [queue_requests(0, fair=False)]
             case "Decrypt" | "GenerateDataKey":
@@ -91,9 +112,14 @@ class Meter:
         ]
         for index in self._indexes:
             before, after = self._entry(old, index), self._entry(new, index)
+            self._largest_entry[index] = max(self._largest_entry[index], item_bytes(after))
             if before != after:
                 parts += [{"write_units": 1, "index_writes": 1} for entry in (before, after) if entry]
         return [*parts, self._storage(new, 1), self._storage(old, -1)]
+
+    def _keep_object(self, key: str, size: int) -> Units:
+        before, self._objects[key] = self._objects.get(key, 0), size
+        return {"bucket_bytes": size - before}
 
     def _storage(self, item: Item, sign: int) -> Units:
         entries = [item, *(self._entry(item, index) for index in self._indexes)]
@@ -112,7 +138,11 @@ class Meter:
 
 
 def _read(items: Iterable[Item], request: Mapping[str, Any]) -> Units:
-    units = _units(sum(map(item_bytes, items)), READ_UNIT_BYTES)
+    return _read_bytes(sum(map(item_bytes, items)), request)
+
+
+def _read_bytes(size: int, request: Mapping[str, Any]) -> Units:
+    units = _units(size, READ_UNIT_BYTES)
     return {"read_units": units if request.get("ConsistentRead") else units / 2}
 
 

@@ -1,15 +1,40 @@
-"""The messages that are measured. Ids and tokens are random, so that they compress no better than real ones."""
+"""The messages that are measured. Ids and tokens are random, so that they compress no better than real ones.
+
+None of their text or markup was at hand when the compression dictionary was written.
+"""
 
 import json
 import secrets
 import uuid
 from pathlib import Path
+from random import Random
 from string import Template
 from typing import Any
 
 SENDER = "hello@fern.example"
 EVENT_BYTES = 500
+NEWSLETTER_BYTES = 50_000
 _RECEIPT = Template(Path(__file__).with_name("receipt.html").read_text(encoding="utf-8"))
+
+_STORY = Template("""\
+<tr><td class="story" style="padding:26px 34px 0;border-top:1px dotted #b9b29f">
+<a href="$link"><img alt="$title" src="https://media.fern.example/journal/$image.jpg" width="492"></a>
+<h3 style="font:normal 21px/27px Georgia,serif;margin:14px 0 6px;color:#2b2a26">$title</h3>
+<p style="font:15px/23px Georgia,'Times New Roman',serif;margin:0 0 14px;color:#2b2a26">$text</p>
+<table cellspacing="0" cellpadding="0"><tr><td bgcolor="#3d6b45" style="padding:11px 22px">
+<a href="$link" style="color:#fffdf8;font:bold 14px Verdana,sans-serif;text-decoration:none">Read on</a>
+</td></tr></table></td></tr>
+""")
+_WORDS = """
+a about after airy always amber and autumn balcony bark basket before begin bloom border branch bright bulb but
+by cedar clay climb cold compost cool corner crown cutting damp dark deep divide drain dry early east evening every
+feed fern first flower fold for fresh from frond frost garden gentle glass gravel green ground grow hardy harvest
+heat hedge herb humid in indoor into is it ivy keep kitchen late leaf lift light little loam loose meadow mild mist
+month morning moss mulch native near never new north nursery of often old on once or orchid our pale path pebble
+plant pot prune quick rain rake rare repot rest rich ridge root sand season seed shade shelf shelter shoot slow
+small soak soft soil south sow spore spring stem stone summer sun tall tender terrace that the their then thin
+thrive tidy to tray trim under until warm water week wet when while wild will willow wind window winter with young
+"""
 
 
 def receipt() -> dict[str, Any]:
@@ -20,6 +45,32 @@ def receipt() -> dict[str, Any]:
         "subject": f"Your receipt for order {order}",
         "html": _RECEIPT.substitute(order=order, token=secrets.token_urlsafe(32)),
     }
+
+
+def newsletter() -> dict[str, Any]:
+    """A template with 50 KB of HTML, which has each reader's name and a voucher of their own."""
+    chance, words = Random(0), _WORDS.split()
+
+    def sentence() -> str:
+        return " ".join(chance.choices(words, k=chance.randint(6, 14))).capitalize()
+
+    html = '<html><body><table width="560"><tr><td><h2>Dear {{ name }},</h2></td></tr>\n'
+    while len(html) < NEWSLETTER_BYTES:
+        html += _STORY.substitute(
+            link=f"https://fern.example/go/{chance.randbytes(12).hex()}?reader={{{{ voucher }}}}",
+            image=chance.randbytes(8).hex(),
+            title=sentence(),
+            text=" ".join(f"{sentence()}." for _ in range(6)),
+        )
+    html += "<tr><td>Your voucher is {{ voucher }}.</td></tr></table></body></html>"
+    return {"key": "journal", "content": {"en": {"subject": "{{ name }}, spring is here", "html": html}}}
+
+
+def readers(count: int) -> bytes:
+    """A spreadsheet of the newsletter's recipients."""
+    ids = [secrets.token_hex(5) for _ in range(count)]
+    rows = (f"mo.{id}@buyer.example,Mo {id[:6].title()},{secrets.token_hex(6)}\n" for id in ids)
+    return ("Email,Name,Voucher\n" + "".join(rows)).encode()
 
 
 def sign_in_code() -> dict[str, Any]:

@@ -59,9 +59,35 @@ def test_index_query_is_billed_for_its_total_size_at_half_price(meter):
     assert meter.measure([query])["read_units"] == 1
 
 
+def test_count_is_billed_for_the_entries_that_it_passes(meter):
+    meter.measure([put(item(900, lane={"S": "x" * 50}, place={"S": "y" * 35}))])
+    count = AwsCall("dynamodb", "Query", {"IndexName": "lane", "Select": "COUNT"}, {"ScannedCount": 400})
+
+    # Each entry has 100 bytes, which makes ten started units at half price.
+    assert meter.measure([count])["read_units"] == 5
+
+
+def test_object_is_billed_for_its_put_and_get_and_while_it_stays(meter):
+    def call(operation, **params):
+        return AwsCall("s3", operation, {"Key": "a", **params}, {})
+
+    stored = meter.measure([call("PutObject", Body=bytes(9000)), call("GetObject")])
+
+    assert stored == {"aws_calls": 2, "bucket_puts": 1, "bucket_gets": 1, "bucket_bytes": 9000}
+    assert meter.measure([call("DeleteObject")]) == {"aws_calls": 1, "bucket_bytes": -9000}
+
+
+def test_long_wait_is_billed_only_to_the_call_that_starts_it(meter):
+    answers = [{}, {"Error": {"Code": "ExecutionAlreadyExists"}}]
+
+    units = meter.measure(AwsCall("stepfunctions", "StartExecution", {}, answer) for answer in answers)
+
+    assert bill(units, MILLION) == {"waits": 100, "queues": 0.4}
+
+
 def test_call_with_no_rule_is_not_taken_for_free(meter):
-    with pytest.raises(NotImplementedError, match="s3:PutObject"):
-        meter.measure([AwsCall("s3", "PutObject", {}, {})])
+    with pytest.raises(NotImplementedError, match="s3:CopyObject"):
+        meter.measure([AwsCall("s3", "CopyObject", {}, {})])
 
 
 def test_bill_prices_units_by_line():
