@@ -24,6 +24,15 @@ def test_posts_by_the_events_queue(metered, stack, store):
     assert counts(units) == (33, 44)
 
 
+def test_a_lone_post_by_the_events_queue(metered, stack, store):
+    stack.make_webhook(store)
+
+    units = metered(lambda: stack.enqueue("EventQueue", {**samples.event(), "store_id": store.id}))
+
+    assert len(stack.receiver.calls) == 1
+    assert counts(units) == (4, 6)
+
+
 def test_emails_by_the_events_queue_share_a_call_to_wake_them(metered, stack, store, monkeypatch):
     monkeypatch.setattr("sendonce_core.events.queued_emails.GATHER_WAKEUPS_FOR", 60_000)
     store.post("email-templates", {"key": "paid", "content": {"en": {"subject": "Paid", "text": "Thanks"}}})

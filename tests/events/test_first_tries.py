@@ -16,6 +16,10 @@ def event(store, id="evt_1"):
     return json.dumps({"store_id": store.id, "id": id, "type": "order.paid"})
 
 
+def two_events(store):
+    return [event(store, "a"), event(store, "b")]
+
+
 def statuses(store):
     return sorted(post["status"]["type"] for post in store.all("outgoing-webhooks"))
 
@@ -24,8 +28,8 @@ def claimed_rows(stack):
     return [item for item in stack.cloud.items() if layout.key_of(item).type is ClaimedPosts]
 
 
-def deliver_and_die_before_the_call(stack, store, monkeypatch):
-    """The event's message never comes again, as if the queue had been purged."""
+def deliver_and_die_before_the_call(stack, store, events, monkeypatch):
+    """The events' messages never come again, as if the queue had been purged."""
 
     def die(*_, **__):
         raise Killed
@@ -33,8 +37,8 @@ def deliver_and_die_before_the_call(stack, store, monkeypatch):
     with monkeypatch.context() as dying:
         dying.setattr(stack.runtime.endpoint_http, "post", die)
         with pytest.raises(Killed):
-            stack.deliver("EventQueue", [event(store)])
-    assert (statuses(store), len(claimed_rows(stack))) == (["sending"], 1)
+            stack.deliver("EventQueue", events)
+    assert statuses(store) == len(events) * ["sending"]
 
 
 @pytest.fixture(autouse=True)
@@ -52,26 +56,26 @@ def test_posts_go_with_no_second_queue_and_an_event_that_comes_twice_goes_once(s
 @pytest.mark.parametrize("wakeup_is_lost", [False, True])
 def test_a_first_try_that_fails_is_repeated(stack, store, webhook, wakeup_is_lost):
     stack.receiver.script(status=500)
-    stack.deliver("EventQueue", [event(store)])
-    assert (statuses(store), claimed_rows(stack)) == (["retrying"], [])
+    stack.deliver("EventQueue", two_events(store))
+    assert (statuses(store), claimed_rows(stack)) == (["acknowledged", "retrying"], [])
 
     if wakeup_is_lost:
         stack.lose_wakeups()
     stack.hold_queues(False)
     stack.advance(5 * MINUTE if wakeup_is_lost else MINUTE + 5)
-    assert (len(stack.receiver.calls), statuses(store)) == (2, ["acknowledged"])
+    assert (len(stack.receiver.calls), statuses(store)) == (3, 2 * ["acknowledged"])
 
 
 def test_a_post_with_no_time_left_for_its_call_is_due_by_itself(stack, store, webhook, monkeypatch):
     with monkeypatch.context() as short_of_time:
         short_of_time.setattr("sendonce_core.attempts.runner.TIME_FOR_A_TRY", HOUR * 1000)
-        stack.deliver("EventQueue", [event(store)])
-    assert (statuses(store), claimed_rows(stack)) == (["waiting"], [])
+        stack.deliver("EventQueue", two_events(store))
+    assert (statuses(store), claimed_rows(stack)) == (2 * ["waiting"], [])
 
     stack.lose_wakeups()
     stack.hold_queues(False)
     stack.advance(5 * MINUTE)
-    assert statuses(store) == ["acknowledged"]
+    assert statuses(store) == 2 * ["acknowledged"]
 
 
 @pytest.mark.parametrize(
@@ -109,29 +113,31 @@ def test_a_closing_store_posts_nothing(stack, store, webhook):
     assert not stack.receiver.calls
 
 
+@pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
     ("webhook_status", "calls", "ending"), [("active", 1, "acknowledged"), ("disabled", 0, "unacknowledged")]
 )
 def test_the_sweep_finds_a_post_whose_sender_died(
-    stack, store, webhook, monkeypatch, webhook_status, calls, ending
+    stack, store, webhook, monkeypatch, webhook_status, calls, ending, count
 ):
-    deliver_and_die_before_the_call(stack, store, monkeypatch)
+    deliver_and_die_before_the_call(stack, store, two_events(store)[:count], monkeypatch)
     store.patch(f"webhooks/{webhook['id']}", {"status": webhook_status})
 
     stack.hold_queues(False)
     stack.advance(4 * MINUTE)
 
-    assert (len(stack.receiver.calls), statuses(store), claimed_rows(stack)) == (calls, [ending], [])
+    assert (len(stack.receiver.calls), statuses(store)) == (count * calls, count * [ending])
+    assert claimed_rows(stack) == []
 
 
 def test_a_backup_from_the_middle_of_a_try_is_restored_without_posting(stack, store, webhook, monkeypatch):
-    deliver_and_die_before_the_call(stack, store, monkeypatch)
+    deliver_and_die_before_the_call(stack, store, two_events(store), monkeypatch)
     backup = stack.cloud.items()
     stack.runtime.table.overwrite(delete=[layout.key_of(item) for item in backup])
 
-    restore(stack.runtime, lambda: backup, with_keys=True)
+    assert restore(stack.runtime, lambda: backup, with_keys=True)["claimed_posts"] == 1
     stack.hold_queues(False)
     stack.advance(HOUR)
 
-    [post] = store.all("outgoing-webhooks")
-    assert (post["status"]["reason"], len(stack.receiver.calls), claimed_rows(stack)) == (REASON, 0, [])
+    assert [post["status"]["reason"] for post in store.all("outgoing-webhooks")] == 2 * [REASON]
+    assert stack.receiver.calls == claimed_rows(stack) == []

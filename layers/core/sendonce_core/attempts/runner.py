@@ -112,8 +112,8 @@ class Runner(Generic[Record]):
     def run_new(self, records: Sequence[tuple[Record, bytes]], facts: Found) -> set[Key[Row]]:
         """Store each new record with its content, already claimed, and try it. Gives the keys that failed.
 
-        The caller has checked and admitted them. They are stored with no `due`, so it must also see to it
-        that they are found after a crash."""
+        The caller has checked and admitted them. It must also see to it that any which has no `due` is
+        found after a crash."""
         self._together([([new], partial(self._try_new, new, content, facts)) for new, content in records])
         self._send_wakeups()
         return self._failed
@@ -206,7 +206,7 @@ class Runner(Generic[Record]):
 
     def _try_new(self, record: Record, content: bytes, facts: Found) -> None:
         now, token = self.rt.clock.now(), ids.new_token()
-        claimed = transitions.claim(record, token, now).but(due=None)
+        claimed = transitions.claim(record, token, now).but(due=record.due)
         stored = contents.create_with(self.rt, facts[Store.key_for(record.store_id)], claimed, content)
         if stored is None:
             # Whoever stored it first sees to it.

@@ -36,7 +36,10 @@ def store_and_try(
     rt: Runtime, posts: Sequence[tuple[Post, bytes]], facts: Found, until: int
 ) -> set[Key[Row]]:
     """Takes each new post with its body. Gives those that met a failure of our own, and so may not exist."""
-    now = rt.clock.now()
+    runner, now = Runner(rt, PostChannel(rt, on_slow_queue=False), until), rt.clock.now()
+    if len(posts) == 1:
+        # The row costs four write units, and one post's own entry in the index two.
+        return runner.run_new(posts, facts)
     claimed = ClaimedPosts(
         store_id=PLATFORM,
         id=ids.new_id(),
@@ -46,7 +49,7 @@ def store_and_try(
         due=now,
     )
     rt.table.put_if_unchanged(claimed)
-    failed = Runner(rt, PostChannel(rt, on_slow_queue=False), until).run_new(posts, facts)
+    failed = runner.run_new([(post.but(due=None), body) for post, body in posts], facts)
     # A write that failed may still land, so only the sweep, which comes much later, can tell what is left.
     if not failed:
         rt.table.overwrite(delete=[claimed.key])

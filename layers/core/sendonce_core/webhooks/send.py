@@ -34,7 +34,7 @@ def open_secrets(rt: Runtime, store: Store, webhook: Webhook) -> WebhookSecrets:
 
 
 def with_own_due(post: Post) -> Post:
-    """A post that is stored already claimed has no `due`, and needs one if it stays open."""
+    """A post that is stored already claimed may have no `due`, and needs one if it stays open."""
     return post.but(due=ready_at(post)) if post.is_open and post.due is None else post
 
 
