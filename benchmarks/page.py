@@ -19,6 +19,7 @@ WAYS_IN = {
     "emails_by_batch_route": "The same, 20 to a request by `/emails/batch`",
     "emails_without_intent": "Email with no intent",
     "short_emails": "Sign-in code in plain text, with an intent",
+    "broadcast": "Personalised 50 KB newsletter, with its upload",
 }
 
 
@@ -66,6 +67,8 @@ def _cost(cost: dict[str, Any]) -> str:
         return label, f"{full['usd']:.2f}", f"{trickle['usd']:.2f}" if trickle else "", *counts
 
     rows = [row(label, cost[way]["full_batches"], cost[way].get("trickle")) for way, label in WAYS_IN.items()]
+    paced = cost["emails_paced_one_at_a_time"]["trickle"]
+    rows.append(("Email with an intent, in bursts over a rate of 2 a second", "", *row("", paced, paced)[2:]))
     rows.append(row("An email's two reports, sent and delivered", cost["reports"], cost["reports"]))
     bills = [cost[way]["full_batches"]["lines"] for way in ("posts_queue", "posts_http", "emails")]
     lines = [
