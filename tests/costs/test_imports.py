@@ -18,3 +18,11 @@ def test_a_sender_starts_without_boto3_and_with_the_collector_on():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
 
     assert loaded.stdout.split() == ["False", "True"]
+
+
+def test_a_sender_starts_without_smtp_and_mime():
+    program = "import sys, sendonce_functions.send_email; print(*sys.modules)"
+
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+
+    assert not {"smtplib", "sendonce_core.providers.mime"} & set(loaded.stdout.split())

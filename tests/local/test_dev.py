@@ -56,6 +56,7 @@ def test_demo_tells_its_story_and_prints_a_request_that_works(tmp_path: Path) ->
         story = "".join(lines)
         assert "1 email for the order: sent after 2 tries" in story
         assert "acknowledged after 2 tries" in story
+        assert "sent through smtp" in story
         assert story.count("signature valid") == 2
 
         _, url, _, authorization, _, content_type, _, body = shlex.split(

@@ -83,7 +83,7 @@ def test_hang_and_refusal_look_different_to_the_sender(
     stack.platform.post("/_sandbox/arawa/connections", {"refuse": True})
     email = arawa_store.send()
     stack.settle()
-    assert arawa_store.email(email)["status"]["type"] == "retrying"
+    assert arawa_store.email(email)["status"]["type"] == "waiting"
     stack.platform.delete("/_sandbox/arawa/faults")
     stack.platform.post("/_sandbox/arawa/faults", {"type": "hang", "accept": True})
     stack.advance(2 * MINUTE)

@@ -31,7 +31,7 @@ def connection_to(rt: Runtime, link: Link) -> Connection:
 
 
 def connection_with(rt: Runtime, credentials: Mapping[str, str]) -> Connection:
-    return Connection(rt.settings, rt.provider_http, rt.guard, rt.aws, credentials)
+    return Connection(rt.settings, rt.provider_http, rt.guard, rt.aws, credentials, rt.smtp, rt.clock)
 
 
 def open_credentials(rt: Runtime, owner: Store, account: ProviderAccount) -> dict[str, str]:

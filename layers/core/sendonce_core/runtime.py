@@ -14,7 +14,9 @@ try:
     from sendonce_core.aws.vault import Vault
     from sendonce_core.aws.wakeups import Wakeups
     from sendonce_core.clock import Clock, SystemClock
+    from sendonce_core.net.dialling import Network
     from sendonce_core.net.guard import AddressGuard
+    from sendonce_core.net.smtp import SmtpTransport, SocketSmtp
     from sendonce_core.net.transport import HttpTransport, Transport
     from sendonce_core.settings import Settings
 finally:
@@ -34,6 +36,7 @@ class Runtime:
     guard: AddressGuard
     provider_http: Transport
     endpoint_http: Transport
+    smtp: SmtpTransport
 
 
 def connect(
@@ -43,6 +46,7 @@ def connect(
     session: botocore.session.Session | None = None,
     provider_http: Transport | None = None,
     endpoint_http: Transport | None = None,
+    smtp: SmtpTransport | None = None,
 ) -> Runtime:
     """Given a `session`, every AWS call goes through a client of it, made when it is first needed."""
     clock = clock or SystemClock()
@@ -59,4 +63,5 @@ def connect(
         guard=guard,
         provider_http=provider_http or HttpTransport(),
         endpoint_http=endpoint_http or HttpTransport(judge=guard.judge),
+        smtp=smtp or SocketSmtp(Network(guard.judge)),
     )

@@ -118,6 +118,11 @@ class ProviderOptions(TypedDict, total=False):
 
     report_secret: str | None
     broadcast_stream: str | None
+    host: str | None
+    port: int | str | None
+    username: str | None
+    password: str | None
+    security: str | None
 
 
 class ProviderChanges(ProviderOptions, total=False):

@@ -9,6 +9,7 @@ from typing import Any
 import requests
 from standardwebhooks import Webhook
 
+from sendonce.local.demo_store import make_demo_store
 from sendonce.local.errors import StackError
 from sendonce.local.simulators.faults import Call
 from sendonce.local.stack import Stack
@@ -29,6 +30,7 @@ def play(stack: Stack, say: Callable[[str], None]) -> None:
         try:
             story.receipt()
             story.event()
+            story.failover()
         except StackError as error:
             if stack.cloud.is_new:
                 raise
@@ -105,6 +107,25 @@ class _Story:
         self._api("DELETE", f"webhooks/{webhook['id']}")
         if post["status"]["type"] != "acknowledged":
             raise StackError(f"The post was not acknowledged. See {self._stack.log.path}")
+
+    def failover(self) -> None:
+        self._say("The provider goes down, in a store that has an SMTP server as its backup.\n")
+        # A store of its own, so that the hold on its first account does not delay the reader's mail.
+        self._store = make_demo_store(self._stack.gateway, self._stack.platform_key, "Moss Shop")
+        backup = self._stack.providers["smtp"]
+        self._api("POST", "email-provider/backup", backup.credentials("moss"))
+        self._stack.resend.refuse_connections()
+        self._line("provider", "refuses connections")
+        request = {"to": "mo@buyer.example", "subject": "Your sign-in code", "text": "481 516"}
+        status, email = self._api("POST", "outgoing-emails", request)
+        self._line("shop", f"asks for a sign-in code: {status}, email {email['id']}")
+        self._stack.advance(1)
+        email = self._api("GET", f"outgoing-emails/{email['id']}")[1]
+        delivered = [each for each in backup.inbox if each.origin and each.origin[2] == email["id"]]
+        self._line("backup", f"accepts {len(delivered)} email")
+        self._line("history", f"{email['status']['type']} through {email['provider']}\n")
+        if len(delivered) != 1:
+            raise StackError(f"The backup did not take over. See {self._stack.log.path}")
 
     def _follow(self, path: str, show_calls: Callable[[], None]) -> Any:
         """Let a record have its first try and, if it then waits, its second."""

@@ -20,13 +20,13 @@ class DemoStore(msgspec.Struct, frozen=True):
 Gateway = Callable[[Request], Reply]
 
 
-def make_demo_store(gateway: Gateway, platform_key: str) -> DemoStore:
+def make_demo_store(gateway: Gateway, platform_key: str, name: str = "Fern Shop") -> DemoStore:
     create = partial(_create, gateway, platform_key)
-    store_id = create("/v1/stores", name="Fern Shop")["id"]
+    store_id = create("/v1/stores", name=name)["id"]
     store = f"/v1/stores/{store_id}"
     account = {"type": "resend", "api_key": f"re_demo_{secrets.token_hex(8)}"}
     connect_simulator(gateway, platform_key, store_id, account)
-    create(f"{store}/email-addresses", email="hello@fern.example", from_name="Fern Shop")
+    create(f"{store}/email-addresses", email="hello@fern.example", from_name=name)
     return DemoStore(store_id, create(f"{store}/api-keys", name="Demo", permissions=["admin"])["key"])
 
 

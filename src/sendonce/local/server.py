@@ -74,6 +74,8 @@ def too_large(limit_bytes: int) -> Reply:
 class Server:
     """Takes its port at once; connections wait in the backlog until `serve`."""
 
+    scheme = "http"
+
     def __init__(self, port: int, max_body_bytes: int) -> None:
         self.max_body_bytes = max_body_bytes
         self.app: Callable[[Request], Reply] = lambda _: Reply(503)
@@ -82,7 +84,7 @@ class Server:
         self._accepting: tuple[threading.Thread, socket.socket] | None = None
         self._listener = _bind(port)
         self.port: int = self._listener.getsockname()[1]
-        self.url = f"http://{HOST}:{self.port}"
+        self.url = f"{self.scheme}://{HOST}:{self.port}"
 
     def serve(self, app: Callable[[Request], Reply]) -> None:
         self.app = app
@@ -104,6 +106,9 @@ class Server:
     def close(self) -> None:
         with self._lock:
             self._stop()
+
+    def talk(self, connection: socket.socket) -> None:
+        _Conversation(connection, (HOST, 0), self)  # type: ignore[arg-type]
 
     def _stop(self) -> None:
         if self._accepting:
@@ -134,7 +139,7 @@ class Server:
     def _converse(self, connection: socket.socket) -> None:
         try:
             with connection, suppress(OSError, Killed):
-                _Conversation(connection, (HOST, 0), self)  # type: ignore[arg-type]
+                self.talk(connection)
         finally:
             self._connections.discard(connection)
 
@@ -190,7 +195,7 @@ class _Conversation(BaseHTTPRequestHandler):
         except Exception:
             logger.exception("The local stack could not answer a %s", self.command)
             reply = Reply.error(500, "internal_error", "The local stack failed. Its log has the cause.")
-        if self._client_leaves_within(reply.delay_seconds) or reply.status is None:
+        if client_leaves_within(self.connection, reply.delay_seconds) or reply.status is None:
             self.close_connection = True
         else:
             self._send(reply)
@@ -239,21 +244,22 @@ class _Conversation(BaseHTTPRequestHandler):
             return
         self.connection.sendall(head)
         for index in range(len(body)):
-            if self._client_leaves_within(reply.drip_seconds):
+            if client_leaves_within(self.connection, reply.drip_seconds):
                 self.close_connection = True
                 return
             self.connection.sendall(body[index : index + 1])
 
-    def _client_leaves_within(self, seconds: float) -> bool:
-        if not seconds:
-            return False
-        self.connection.settimeout(seconds)
-        try:
-            return not self.connection.recv(1, socket.MSG_PEEK)
-        except TimeoutError:
-            return False
-        finally:
-            self.connection.settimeout(IDLE_SECONDS)
+
+def client_leaves_within(connection: socket.socket, seconds: float) -> bool:
+    if not seconds:
+        return False
+    connection.settimeout(seconds)
+    try:
+        return not connection.recv(1, socket.MSG_PEEK)
+    except TimeoutError:
+        return False
+    finally:
+        connection.settimeout(IDLE_SECONDS)
 
 
 def _size(text: str, base: int) -> int:
@@ -262,9 +268,9 @@ def _size(text: str, base: int) -> int:
     return int(text, base)
 
 
-def server_near(preferred_port: int, max_body_bytes: int) -> Server:
+def server_near(preferred_port: int, max_body_bytes: int, kind: type[Server] = Server) -> Server:
     """On that port if it is free, and otherwise on any."""
     try:
-        return Server(preferred_port, max_body_bytes)
+        return kind(preferred_port, max_body_bytes)
     except StackError:
-        return Server(0, max_body_bytes)
+        return kind(0, max_body_bytes)

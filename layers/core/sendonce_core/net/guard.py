@@ -1,4 +1,4 @@
-"""Webhook URLs come from stores, and must not reach what only the deployment can reach."""
+"""Webhook URLs and SMTP hosts come from stores, and must not reach what only the deployment can reach."""
 
 import re
 from collections.abc import Sequence
@@ -30,6 +30,15 @@ class AddressGuard:
         if not all(map(_is_public, parsed)):
             return "address_not_public"
         return None if scheme == "https" else "https_required"
+
+    def check_host(self, host: str) -> bool:
+        """Whether it is loopback, where that is allowed. Raises ValueError for what is wrong without a look-up."""
+        literal = _literal_address(host.rstrip("."))
+        if literal is None and not _HOST_NAME.fullmatch(host):
+            raise ValueError("is not a name or an address")
+        if literal and self.judge("https", [literal]):
+            raise ValueError("must point at a public address")
+        return literal is not None and ip_address(literal).is_loopback
 
     def checked_url(self, url: str) -> str:
         """The URL as it will be requested. Raises ValueError for what is wrong without a look-up."""

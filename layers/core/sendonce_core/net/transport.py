@@ -1,13 +1,9 @@
 """One HTTP request, made once: no retry, redirect, cookie or proxy, one deadline and a bounded read."""
 
 import http.client
-import ipaddress
 import socket
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -18,6 +14,7 @@ from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
+from sendonce_core.net.dialling import Call, Dialler, Judge, Network, Resolver, resolve
 from sendonce_core.net.tls import trusting
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import Answer
@@ -30,11 +27,6 @@ DRAIN_SECONDS = 0.2
 # A frozen Lambda does not see its idle connections die, and a dead one would make a try uncertain.
 MAX_IDLE_SECONDS = 30.0
 USER_AGENT = "Sendonce"
-
-Resolver = Callable[[str, int], Sequence[str]]
-Dialler = Callable[[tuple[str, int], float], socket.socket]
-# Given a scheme and every address of a host, says why it must not be dialled, if so.
-Judge = Callable[[str, Sequence[str]], str | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,27 +64,8 @@ class Transport(Protocol):
     def get(self, url: str, headers: Mapping[str, str]) -> Reply | NoReply: ...
 
 
-def resolve(host: str, port: int) -> list[str]:
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(address[4][0]) for address in found))
-
-
-@dataclass(eq=False)
-class _Call:
-    transport: "HttpTransport"
-    deadline: float
-    slow_at: float
-    on_slow: Callable[[], None] | None
-    sock: socket.socket | None = None
-    may_have_left: bool = False
-    cause: str = ""
-
-    @property
-    def seconds_left(self) -> float:
-        return max(self.deadline - time.monotonic(), 0.001)
-
-
-_call: ContextVar[_Call] = ContextVar("call")
+_call: ContextVar[Call] = ContextVar("call")
+_authorities: ContextVar[str] = ContextVar("authorities")
 
 
 class HttpTransport:
@@ -103,13 +76,9 @@ class HttpTransport:
         dial: Dialler = socket.create_connection,
         authorities: str = requests.certs.where(),  # type: ignore[attr-defined]
     ) -> None:
-        self._judge, self._resolver, self._dial = judge, resolver, dial
+        self._network = Network(judge, resolver, dial)
         self.authorities = authorities
         self._adapter = _Adapter()
-        self._helpers = ThreadPoolExecutor(max_workers=256, thread_name_prefix="sendonce-http")
-        self._calls: set[_Call] = set()
-        self._lock = threading.Lock()
-        self._watching = False
 
     def get(self, url: str, headers: Mapping[str, str]) -> Reply | NoReply:
         return self.post(url, headers, b"", fresh=True, method="GET")
@@ -132,24 +101,22 @@ class HttpTransport:
             {"User-Agent": USER_AGENT, "Content-Type": "application/json", **headers}
         )
         request.headers["Content-Length"] = str(len(body))
-        started = time.monotonic()
-        call = _Call(self, started + CALL_DEADLINE_SECONDS, started + SLOW_AFTER_SECONDS, on_slow)
-        _call.set(call)
         adapter = _Adapter() if fresh else self._adapter
-        self._watch(call)
-        try:
-            response = adapter.send(request, stream=True, timeout=CALL_DEADLINE_SECONDS)
-            return Reply(response.status_code, response.headers, self._read(response, call, wants_body))
-        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            return NoReply(_cause(call, error), call.may_have_left)
-        finally:
-            self._unwatch(call)
-            if fresh:
-                adapter.close()
+        with self._network.call(CALL_DEADLINE_SECONDS, SLOW_AFTER_SECONDS, on_slow) as call:
+            _call.set(call)
+            _authorities.set(self.authorities)
+            try:
+                response = adapter.send(request, stream=True, timeout=CALL_DEADLINE_SECONDS)
+                return Reply(response.status_code, response.headers, self._read(response, call, wants_body))
+            except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+                return NoReply(_cause(call, error), call.may_have_left)
+            finally:
+                if fresh:
+                    adapter.close()
 
-    def _read(self, response: requests.Response, call: _Call, wants_body: bool) -> bytes:
+    def _read(self, response: requests.Response, call: Call, wants_body: bool) -> bytes:
         if not wants_body:
-            call.deadline = min(call.deadline, time.monotonic() + DRAIN_SECONDS)
+            call.shorten_to(DRAIN_SECONDS)
         body = bytearray()
         try:
             # Not `read`, which takes a chunk of negative size to mean all that the peer cares to send.
@@ -163,61 +130,11 @@ class HttpTransport:
         response.close()
         return bytes(body[:MAX_REPLY_BYTES])
 
-    def open_socket(self, call: _Call, scheme: str, host: str, port: int) -> socket.socket:
-        """Resolve once, judge every address, and dial only those: a second look-up could answer otherwise."""
-        call.cause = "name_not_resolved"
-        try:
-            addresses: Sequence[str] = [str(ipaddress.ip_address(host))]
-        except ValueError:
-            # In a thread, because a look-up cannot be given a timeout.
-            addresses = self._helpers.submit(self._resolver, host, port).result(call.seconds_left)
-        if self._judge and (refusal := self._judge(scheme, addresses)):
-            call.cause = refusal
-            raise ConnectionAbortedError
-        for index, address in enumerate(addresses):
-            call.cause = "connection_failed"
-            with suppress(OSError):
-                sock = self._dial((address, port), call.seconds_left / min(len(addresses) - index, 3))
-                # This bounds the whole TLS handshake.
-                sock.settimeout(call.seconds_left)
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                call.cause = ""
-                return sock
-        raise ConnectionError
 
-    def _watch(self, call: _Call) -> None:
-        with self._lock:
-            self._calls.add(call)
-            if not self._watching:
-                self._watching = True
-                threading.Thread(target=self._enforce_deadlines, daemon=True).start()
-
-    def _unwatch(self, call: _Call) -> None:
-        with self._lock:
-            self._calls.discard(call)
-
-    def _enforce_deadlines(self) -> None:
-        """A socket's timeout starts again with each byte, so only closing it stops an answer that drips."""
-        while self._watching:
-            time.sleep(0.1)
-            now = time.monotonic()
-            with self._lock:
-                for call in self._calls:
-                    if call.on_slow and now >= call.slow_at:
-                        self._helpers.submit(call.on_slow)
-                        call.on_slow = None
-                    if call.sock and now >= call.deadline:
-                        with suppress(OSError):
-                            socket.socket.shutdown(call.sock, socket.SHUT_RDWR)
-                if not self._calls:
-                    self._watching = False
-                    return
-
-
-def _cause(call: _Call, error: Exception) -> str:
+def _cause(call: Call, error: Exception) -> str:
     if call.cause:
         return call.cause
-    if time.monotonic() >= call.deadline or isinstance(error, requests.Timeout):
+    if call.is_late or isinstance(error, requests.Timeout):
         return "timeout"
     if call.may_have_left:
         return "connection_lost"
@@ -238,8 +155,7 @@ class _Connection(HTTPConnection):
     last_used = 0.0
 
     def _new_conn(self) -> socket.socket:
-        call = _call.get()
-        return call.transport.open_socket(call, self.scheme, self._dns_host.strip("[]"), self.port)
+        return _call.get().open_socket(self.scheme, self._dns_host.strip("[]"), self.port)
 
     def send(self, data: Any) -> None:
         if self.sock is None:
@@ -258,7 +174,7 @@ class _SecureConnection(_Connection, HTTPSConnection):
     scheme = "https"
 
     def connect(self) -> None:
-        self.ssl_context = trusting(_call.get().transport.authorities)
+        self.ssl_context = trusting(_authorities.get())
         super().connect()
 
 
@@ -268,8 +184,7 @@ class _Pool(urllib3.HTTPConnectionPool):
     def _put_conn(self, conn: Any) -> None:
         # From here another call may take the connection, and this call's deadline must not close it.
         if call := _call.get(None):
-            with call.transport._lock:
-                call.sock = None
+            call.release()
         super()._put_conn(conn)
 
 

@@ -187,6 +187,7 @@ REASONS = {
     "lease_ran_out": Reason("The last try was cut off before its answer was recorded."),
     "timeout": Reason("The last try got no answer in time."),
     "connection_lost": Reason("The connection broke before the answer came."),
+    "deferred": Reason("The mail server did not take it, and asked for a later try."),
     "connection_failed": Reason("No connection could be made."),
     "tls_failed": Reason("No secure connection could be made. The server's certificate may be invalid."),
     "name_not_resolved": Reason("The server's name could not be found."),

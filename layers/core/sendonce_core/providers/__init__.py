@@ -5,6 +5,7 @@ from sendonce_core.providers.base import Provider
 from sendonce_core.providers.postmark import Postmark
 from sendonce_core.providers.resend import Resend
 from sendonce_core.providers.ses import Ses
+from sendonce_core.providers.smtp import Smtp
 
 # By the `type` that an account is connected and stored with.
 PROVIDERS: dict[str, Provider] = {
@@ -12,4 +13,5 @@ PROVIDERS: dict[str, Provider] = {
     "arawa": Arawa(),
     "postmark": Postmark(),
     "ses": Ses(),
+    "smtp": Smtp(),
 }

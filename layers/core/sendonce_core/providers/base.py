@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sendonce_core.aws.clients import Clients
+from sendonce_core.clock import Clock
 from sendonce_core.net.guard import AddressGuard
+from sendonce_core.net.smtp import SmtpTransport
 from sendonce_core.net.transport import Transport
 from sendonce_core.providers.identities import Identities
 from sendonce_core.rules.message import Message
@@ -65,6 +67,8 @@ class Connection:
     guard: AddressGuard
     aws: Clients
     credentials: Mapping[str, str]
+    smtp: SmtpTransport
+    clock: Clock
 
 
 @dataclass(frozen=True, slots=True)

@@ -88,11 +88,13 @@ class Script:
         with self._lock:
             self._faults.clear()
 
-    def take(self, path: str, api_key: str = "", recipients: Collection[str] = ()) -> Fault | None:
+    def take(
+        self, path: str, api_key: str = "", recipients: Collection[str] = (), *, must_name_path: bool = False
+    ) -> Fault | None:
         with self._lock:
             for position, fault in enumerate(self._faults):
                 if (
-                    fault.path in (None, path)
+                    (fault.path == path or (fault.path is None and not must_name_path))
                     and fault.api_key in (None, api_key)
                     and (fault.to is None or fault.to.lower() in recipients)
                 ):

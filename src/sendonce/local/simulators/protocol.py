@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from sendonce.local.server import Reply, Request
+from sendonce.local.server import Reply, Request, Server
 from sendonce.local.simulators.faults import Fault
 from sendonce.local.simulators.inbox import Accepted
 from sendonce.local.simulators.reports import Report
@@ -20,10 +20,14 @@ class Asked(NamedTuple):
     api_key: str
     # The email in the inbox's shape, or None if the request holds none.
     fields: dict[str, Any] | None
+    # It only leads up to a call, as SMTP's commands do. A fault must name its path, and only trouble is recorded.
+    is_step: bool = False
 
 
 class ProviderProtocol:
     """`Provider` holds its lock while it calls these."""
+
+    server: type[Server] = Server
 
     def __init__(self, provider: "Provider") -> None:
         self.provider = provider

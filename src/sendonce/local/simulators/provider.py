@@ -18,6 +18,7 @@ from sendonce.local.simulators.protocol import Asked, ProviderProtocol
 from sendonce.local.simulators.reports import Report
 from sendonce.local.simulators.resend import ResendStyle
 from sendonce.local.simulators.ses import Ses
+from sendonce.local.simulators.smtp import Smtp
 from sendonce.local.simulators.usage import Headers, Usage
 from sendonce.local.state import Shelf
 
@@ -27,6 +28,7 @@ PROTOCOLS: dict[str, type[ProviderProtocol]] = {
     "arawa": ResendStyle,
     "postmark": Postmark,
     "ses": Ses,
+    "smtp": Smtp,
 }
 KEY_LIFETIME_MS = 24 * 3_600_000
 
@@ -100,7 +102,9 @@ class Provider:
         asked = protocol.read(request)
         with self._lock:
             self._forget_old_keys(now)
-            fault = self.script.take(request.path, asked.api_key, recipients_of(asked.fields or {}))
+            fault = self.script.take(
+                request.path, asked.api_key, recipients_of(asked.fields or {}), must_name_path=asked.is_step
+            )
             inbox_size = len(self.inbox)
             if fault is None:
                 reply = protocol.answer(asked, now, Fault())
@@ -120,7 +124,8 @@ class Provider:
                 fault=fault,
                 accepted_id=self.inbox[-1].id if len(self.inbox) > inbox_size else None,
             )
-            self.calls.append(call)
+            if not asked.is_step or fault or (reply.status or 0) >= 400:
+                self.calls.append(call)
         return call, reply
 
     def empty_inbox(self) -> None:

@@ -40,7 +40,7 @@ class ResendStyle(ProviderProtocol):
         return reports.report(email, kind, at, to, details) if self.provider.name == "resend" else None
 
     def answer(self, asked: Asked, now: int, fault: Fault) -> Reply:
-        request, api_key, fields = asked
+        request, api_key, fields, _ = asked
         if request.method == "GET" and request.path != "/emails":
             return self._read(request)
         if refusal := self._refuse_request(request):

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from sendonce.local.clock import Alarm, MovableClock
-from sendonce.local.server import Reply, Request, server_near
+from sendonce.local.server import Reply, Request, Server, server_near
 from sendonce.local.simulators.faults import Call, Fault
 from sendonce.local.simulators.inbox import Accepted
 from sendonce.local.simulators.provider import Behaviour, Provider
@@ -20,12 +20,14 @@ MAX_BODY_BYTES = 40 * 1024 * 1024
 
 
 class Served(Generic[S]):
-    def __init__(self, simulator: S, clock: MovableClock, preferred_port: int = 0) -> None:
+    def __init__(
+        self, simulator: S, clock: MovableClock, preferred_port: int = 0, server: type[Server] = Server
+    ) -> None:
         self.simulator: S = simulator
         self.before_answer: Callable[[Call], None] = lambda _: None
         """Runs once a call has taken effect, while its sender still waits."""
         self._clock = clock
-        self._server = server_near(preferred_port, MAX_BODY_BYTES)
+        self._server = server_near(preferred_port, MAX_BODY_BYTES, server)
         self.url = self._server.url
         self.port = self._server.port
         self._server.serve(self._handle)
@@ -63,7 +65,7 @@ class ServedProvider(Served[Provider]):
         self._post: Callable[[Report], int | None] | None = None
         self._reporting = threading.Lock()
         self._alarm = Alarm(clock, self._start_reporting)
-        super().__init__(simulator, clock, preferred_port)
+        super().__init__(simulator, clock, preferred_port, simulator.protocol.server)
 
     @property
     def inbox(self) -> list[Accepted]:
