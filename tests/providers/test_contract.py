@@ -12,7 +12,9 @@ from sendonce.local.clock import MovableClock
 from sendonce.local.simulators.provider import Provider as Simulator
 from sendonce.local.simulators.serving import ServedProvider
 from sendonce_core.aws.clients import Clients
+from sendonce_core.net.dialling import Network
 from sendonce_core.net.guard import AddressGuard
+from sendonce_core.net.smtp import SocketSmtp
 from sendonce_core.net.transport import HttpTransport
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.providers.base import Connection, Provider, Submission
@@ -45,6 +47,10 @@ class Account:
     connection: Connection
     simulator: ServedProvider
 
+    @property
+    def speaks_smtp(self):
+        return self.adapter is PROVIDERS["smtp"]
+
     def send(self, **changes):
         return self.adapter.send(self.connection, replace(SUBMISSION, **changes))
 
@@ -69,7 +75,13 @@ def account(request):
         yield Account(
             adapter,
             Connection(
-                settings, HttpTransport(), AddressGuard(allow_loopback=True), Clients(session), credentials
+                settings,
+                HttpTransport(),
+                AddressGuard(allow_loopback=True),
+                Clients(session),
+                credentials,
+                SocketSmtp(Network()),
+                clock,
             ),
             simulator,
         )
@@ -80,7 +92,8 @@ def test_an_accepted_email_arrives_whole_and_gives_the_providers_id(account):
     answer = account.send()
 
     [email] = account.simulator.inbox
-    assert (answer.outcome, answer.provider_email_id) == (Outcome.ACCEPTED, email.id)
+    its_id = email["message_id"] if account.speaks_smtp else email.id
+    assert (answer.outcome, answer.provider_email_id) == (Outcome.ACCEPTED, its_id)
     assert email.recipients == ["mo@buyer.example", "kim@fern.example", "books@fern.example"]
     assert (email["from"], email["subject"]) == ("Fern Shop <hello@fern.example>", "Quittung für Zoë")
     assert (email["html"], email["text"]) == ("<p>Danke.</p>", "Danke.")
@@ -107,6 +120,9 @@ def test_a_repeat_has_the_same_bytes_and_makes_no_second_email_where_a_key_is_ho
 
 @pytest.mark.parametrize("fault", [{"type": "drop"}, {"type": "garbage"}, {"status": 500}, {"status": 408}])
 def test_an_email_that_may_have_gone_is_unclear_and_is_not_repeated(account, fault):
+    if account.speaks_smtp and "status" in fault:
+        # In SMTP a 4xx or 5xx is a refusal. Only a code that cannot follow the dot leaves doubt.
+        fault = {"status": 354}
     account.simulator.script(**fault, accept=True)
 
     assert account.send().outcome is Outcome.UNCLEAR
@@ -123,10 +139,10 @@ def test_an_answer_says_what_it_is_about(account):
     no_subject = SUBMISSION.message.but(subject="")
     assert account.send(message=no_subject).about is About.EMAIL
 
-    account.simulator.script(status=429, retry_after=7)
+    account.simulator.script(status=454 if account.speaks_smtp else 429, retry_after=7)
     throttled = account.send()
     # SES never says how long to wait.
-    wait = None if account.adapter is PROVIDERS["ses"] else 7000
+    wait = None if account.adapter is PROVIDERS["ses"] else 5000 if account.speaks_smtp else 7000
     assert (throttled.about, throttled.retry_after) == (About.RATE, wait)
 
     account.simulator.configure(unverified_domains=["fern.example"])

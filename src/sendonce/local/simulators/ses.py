@@ -1,5 +1,6 @@
 """The calls of SES v2 that Sendonce makes, as SES documents them. It does not check their signatures."""
 
+import base64
 import hashlib
 import re
 from collections import deque
@@ -12,8 +13,8 @@ from sendonce.local.simulators.errors import ERRORS
 from sendonce.local.simulators.faults import Fault
 from sendonce.local.simulators.inbox import Accepted, recipients_of
 from sendonce.local.simulators.protocol import Asked, ProviderProtocol, json_object
+from sendonce.local.simulators.raw_email import read_raw_email
 from sendonce.local.simulators.reports import Report, fates
-from sendonce.local.simulators.ses_raw import in_inbox_shape
 from sendonce.local.simulators.validation import MAX_RECIPIENTS, problem_with
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Ses(ProviderProtocol):
             r"AWS4-HMAC-SHA256 Credential=([^/]+)/\d{8}/[^/]+/ses/", request.headers.get("authorization", "")
         )
         try:
-            fields = in_inbox_shape(json_object(request.body) or {})
+            fields = _in_inbox_shape(json_object(request.body) or {})
         except (AttributeError, KeyError, TypeError, ValueError):
             fields = None
         return Asked(request, signer[1] if signer else "", fields)
@@ -180,3 +181,15 @@ class Ses(ProviderProtocol):
         ]
         more = {"NextToken": str(start + size)} if start + size < len(self.identities) else {}
         return Reply.json(200, {"EmailIdentities": listed, **more})
+
+
+def _in_inbox_shape(given: dict[str, Any]) -> dict[str, Any]:
+    recipients = [
+        to for name in ("To", "Cc", "Bcc") for to in given["Destination"].get(f"{name}Addresses", ())
+    ]
+    extra = {
+        "tags": [{"name": tag["Name"], "value": tag["Value"]} for tag in given.get("EmailTags", ())],
+        "configuration_set": given.get("ConfigurationSetName"),
+    }
+    fields = read_raw_email(base64.b64decode(given["Content"]["Raw"]["Data"]), recipients)
+    return fields | {name: value for name, value in extra.items() if value}
