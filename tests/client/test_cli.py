@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 from unittest.mock import Mock
@@ -8,6 +7,7 @@ from typer.testing import CliRunner
 
 from sendonce.cli import app
 from sendonce.errors import Unavailable
+from tests.support.cli import printed_json
 
 pytestmark = pytest.mark.usefixtures("environment")
 SEND = "send --to mo@buyer.example --subject Hi --text Hello"
@@ -16,7 +16,7 @@ SEND = "send --to mo@buyer.example --subject Hi --text Hello"
 def run(line, expect=0, input=None, **env):
     result = CliRunner().invoke(app, shlex.split(line), input=input, env=env, catch_exceptions=False)
     assert result.exit_code == expect, result.output
-    return json.loads(result.stdout) if "--json" in line else result.output
+    return printed_json(result) if "--json" in line else result.output
 
 
 @pytest.mark.parametrize(

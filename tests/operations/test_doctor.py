@@ -1,8 +1,7 @@
-import json
-
 from typer.testing import CliRunner
 
 from sendonce.cli import app
+from tests.support.cli import printed_json
 
 
 def doctor(api, *options):
@@ -10,9 +9,7 @@ def doctor(api, *options):
     result = CliRunner().invoke(
         app, ["doctor", "--json", *options], env={"SENDONCE_URL": api.url, "SENDONCE_API_KEY": api.key}
     )
-    return result.exit_code, [
-        finding["message"] for finding in json.loads(result.stdout) if not finding["ok"]
-    ]
+    return result.exit_code, [finding["message"] for finding in printed_json(result) if not finding["ok"]]
 
 
 def test_a_sound_deployment_and_store_have_nothing_to_fix(stack, store):
