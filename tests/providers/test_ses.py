@@ -78,7 +78,7 @@ def test_only_the_platform_connects_it_and_only_where_it_is_switched_on(stack, s
             "Email address is not verified. In X: Secret <Hello@fern.example>",
             "sender_refused",
         ),
-        (400, "MessageRejected", "Email address is not verified. In X: othello@fern.example", None),
+        (400, "RequestExpired", "Secret", "provider_key_refused"),
         (400, "MessageRejected", "Secret contains a virus.", None),
         (400, "BadRequestException", "Illegal header 'Secret: Daily message quota exceeded'", None),
     ],
@@ -97,11 +97,19 @@ def test_each_error_holds_only_what_it_is_about(stack, ses, shop, status, name, 
     assert shop.email(email)["status"]["type"] == ("sent" if waits_for else "not_sent")
 
 
-def test_a_sandbox_recipient_holds_no_other_mail(stack, ses, shop):
+def test_mail_that_the_sandbox_refuses_waits_for_production_access_and_holds_no_other(stack, ses, shop):
     ses.configure(sandbox=True)
-    assert "sandbox" in sent(stack, shop)["status"]["reason"]
-    assert sent(stack, shop, to="kim@fern.example")["status"]["type"] == "sent"
+    refused = sent(stack, shop, to="othello@buyer.example")
+    assert refused["status"]["type"] == "waiting"
+    assert "sandbox" in shop.get("email-provider")["problems"][0]["message"]
+    verified = shop.send(to="kim@fern.example")
+    stack.advance(5)
+    assert shop.email(verified)["status"]["type"] == "sent"
     assert "sandbox" in shop.post("email-provider/check")["restriction"]["message"]
+    stack.advance(HOUR)
+    ses.configure(sandbox=False)
+    stack.advance(HOUR)
+    assert (shop.email(refused)["status"]["type"], len(ses.inbox)) == ("sent", 2)
 
 
 def test_the_rate_counts_recipients_and_the_quota_rolls(stack, ses, platform):

@@ -20,17 +20,29 @@ _NO_CONFIGURATION_SET = (
     "The stack's configuration set is missing from SES. Deploy with EnableSes=false, then true."
 )
 _UNVERIFIED_SENDER = "SES has not verified the sender's address or domain."
-_SANDBOX_RECIPIENT = "The SES account is in the sandbox, where it sends only to verified addresses."
+_SANDBOX_RECIPIENT = (
+    "The SES account is in the sandbox, where it sends only to verified addresses. Request production access."
+)
+# AWS gives several of these with a 400, which would otherwise be taken for a refusal of the email.
+_ACCESS_ERRORS = (
+    "AccessDeniedException",
+    "ExpiredTokenException",
+    "IncompleteSignature",
+    "IncompleteSignatureException",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "NotAuthorized",
+    "OptInRequired",
+    "RequestExpired",
+    "UnrecognizedClientException",
+)
 
 _BY_NAME = {
     "SendingPausedException": (About.KEY, PAUSED),
     "AccountSuspendedException": (About.KEY, "AWS has suspended the account's sending for good."),
     "NotFoundException": (About.KEY, _NO_CONFIGURATION_SET),
     "LimitExceededException": (About.KEY, "The account has reached a limit of SES."),
-    "AccessDeniedException": (About.KEY, _DENIED),
-    "UnrecognizedClientException": (About.KEY, _DENIED),
-    "InvalidSignatureException": (About.KEY, _DENIED),
-    "ExpiredTokenException": (About.KEY, _DENIED),
+    **dict.fromkeys(_ACCESS_ERRORS, (About.KEY, _DENIED)),
     "MailFromDomainNotVerifiedException": (
         About.SENDER,
         "SES cannot read the MX record of the sender's MAIL FROM domain.",
@@ -66,7 +78,8 @@ def _meaning(response: Response, sender: str) -> tuple[About, str]:
         listed = {address for _, address in getaddresses([unverified[1].strip().rstrip(".")]) if address}
         if not listed or listed & {sender, sender.rpartition("@")[2]}:
             return About.SENDER, _UNVERIFIED_SENDER
-        return About.EMAIL, _SANDBOX_RECIPIENT
+        # The cause is the account's, so the email waits. Only a sender's hold lets mail to verified addresses by.
+        return About.SENDER, _SANDBOX_RECIPIENT
     if _MISSING_SET.match(text):
         return About.KEY, _NO_CONFIGURATION_SET
     if text.startswith(("sending paused", "sending suspended")):

@@ -30,7 +30,7 @@ _HOLDS: dict[HoldReason, wire.Problem] = {
     },
     "sender_refused": {
         "type": "sender_refused",
-        "message": "The provider refuses mail from {sender}. Verify its domain there: mail waits for up to 7 days.",
+        "message": "The provider refuses mail from {sender}, which waits for up to 7 days.",
     },
     "provider_down": {
         "type": "provider_down",
@@ -71,10 +71,14 @@ def of_check(link: Link, answer: Answer) -> wire.Problem:
 def _problem(link: Link, reason: HoldReason, refusal: str) -> wire.Problem:
     credentials = PROVIDERS[link.account.type].traits.credentials
     has_own_key = not link.is_lent and any(credential.name == "api_key" for credential in credentials)
+    advice = refusal.split(": ", 2)[-1]
+    if reason == "sender_refused":
+        # The cause may be a domain, a stream or a sandbox, and only the adapter knows which.
+        return {"type": "sender_refused", "message": f"{_HOLDS[reason]['message']} {advice}".strip()}
     if reason != "provider_key_refused" or has_own_key:
         return _HOLDS[reason]
     # There is no key to replace, so the adapter's sentence is the advice.
-    whose, advice = "the platform's" if link.is_lent else "the", refusal.split(": ", 2)[-1]
+    whose = "the platform's" if link.is_lent else "the"
     message = f"The provider refuses {whose} account, and mail waits for up to 7 days. {advice}"
     return {"type": "key_refused", "message": message.strip()}
 
