@@ -37,6 +37,23 @@ def test_a_recipient_who_stays_deferred_is_marked_and_the_others_get_it(stack, s
     assert (outcome(store, email)[0], reports(store, email)) == ("sent", [None, "failed", "failed"])
 
 
+@pytest.mark.parametrize(("status", "name"), [(450, "4.2.0"), (554, "5.7.1")])
+def test_a_copy_does_not_go_in_place_of_an_email_that_may_yet_reach_its_addressee(stack, store, status, name):
+    store.script(status=status, name=name, path="RCPT", to="mo@buyer.example", times=3)
+    email = store.send(bcc="books@fern.example")
+    stack.advance(60 * MINUTE)
+
+    assert [each.recipients for each in store.inbox] == [["mo@buyer.example", "books@fern.example"]]
+    assert reports(store, email) == [None, None]
+
+
+def test_another_host_gets_neither_the_user_name_nor_the_password(store):
+    for given, missing in (({}, {"username", "password"}), ({"password": "mine"}, {"username"})):
+        refusal = store.patch("email-provider", {"host": "localhost", **given}, 400)
+        assert {each["field"] for each in refusal["validationErrors"]} == missing
+    store.patch("email-provider", {"host": "localhost", "username": "fern", "password": "mine"})
+
+
 @pytest.mark.parametrize("step", ["greeting", "AUTH", "MAIL", "RCPT", "DATA", "message"])
 def test_a_temporary_refusal_only_delays(stack, store, step):
     store.provider.script(status=451, path=step, times=2)

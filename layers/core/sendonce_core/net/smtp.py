@@ -1,6 +1,6 @@
 """One SMTP conversation, as values: whom it is with, what it hands over, and where it ended."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Protocol
@@ -25,8 +25,8 @@ class Envelope:
     recipients: tuple[str, ...]
     # Lines that each end in CRLF.
     content: bytes
-    # If the server defers some recipients, send to none, so that a later try can reach them all.
-    waits_for_deferred: bool
+    # Given the recipients that the server would not take: the reply, if any, for which to send to nobody.
+    obstacle: Callable[[Mapping[str, "Said"]], "Said | None"]
 
 
 class Stage(StrEnum):
@@ -88,4 +88,4 @@ class SocketSmtp:
         from sendonce_core.net.smtp_conversation import Conversation
 
         with self.network.call(transport.CALL_DEADLINE_SECONDS) as call:
-            return Conversation(call, server, self.authorities).hold(envelope)
+            return Conversation(call, server, self.authorities).run(envelope)

@@ -50,7 +50,7 @@ class Conversation:
         # Without a name, smtplib would look up this machine's, outside the deadline.
         self._smtp = smtplib.SMTP(local_hostname="[127.0.0.1]")
 
-    def hold(self, envelope: Envelope | None) -> Ending:
+    def run(self, envelope: Envelope | None) -> Ending:
         said, cause = None, ""
         with ExitStack() as closing:
             try:
@@ -119,9 +119,8 @@ class Conversation:
                 return said
             if not said.is_success:
                 self._refused[recipient] = said
-        deferred = [said for said in self._refused.values() if said.is_temporary]
-        if set(envelope.recipients) <= self._refused.keys() or (deferred and envelope.waits_for_deferred):
-            return (deferred or list(self._refused.values()))[0]
+        if obstacle := envelope.obstacle(self._refused):
+            return obstacle
         _require(self._ask(Stage.DATA, "DATA"), 354)
         self._stage = Stage.CONTENT
         self._smtp.send(re.sub(rb"(?m)^\.", b"..", envelope.content))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sendonce_core.net.smtp import Envelope, Server
+from sendonce_core.net.smtp import Envelope, Said, Server
 from sendonce_core.providers import mail_fields, smtp_answers
 from sendonce_core.providers.base import Connection, Credential, Submission, Traits
 from sendonce_core.rules.durations import MINUTE
@@ -11,7 +11,7 @@ from sendonce_core.rules.message import Message
 from sendonce_core.rules.transitions import Answer
 
 # One record cannot be sent to some recipients and wait for others. So for this long, which covers two tries and
-# most greylisting, all wait for one who is deferred. After that the others get it, and that one is marked.
+# most greylisting, all wait for one who is deferred. After that the others get it, if one of `to` is among them.
 WAIT_FOR_DEFERRED = 5 * MINUTE
 
 _PORT = r"[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]"
@@ -63,12 +63,21 @@ class Smtp:
         if unsupported := self.unsupported(message):
             return mail_fields.refusal(unsupported[0])
         everyone = dict.fromkeys(each.address for each in (*message.to, *message.cc, *message.bcc))
-        envelope = Envelope(
-            sender=message.sender_address,
-            recipients=tuple(address for address in everyone if address not in submission.left_out),
-            content=mime.build(submission),
-            waits_for_deferred=connection.clock.now() < submission.created_at + WAIT_FOR_DEFERRED,
-        )
+        recipients = tuple(address for address in everyone if address not in submission.left_out)
+        addressees = [each.address for each in message.to if each.address in recipients]
+        is_young = connection.clock.now() < submission.created_at + WAIT_FOR_DEFERRED
+
+        def obstacle(refused: Mapping[str, Said]) -> Said | None:
+            mendable = {address: said for address, said in refused.items() if smtp_answers.may_clear(said)}
+            waited_for = [said for said in refused.values() if said.is_temporary and is_young]
+            if all(address in refused for address in addressees):
+                # A copy that went would finish the email, and those whom it is for would never get it.
+                waited_for += [mendable[address] for address in addressees if address in mendable]
+            if all(address in refused for address in recipients):
+                waited_for += [*mendable.values(), *refused.values()]
+            return next(iter(waited_for), None)
+
+        envelope = Envelope(message.sender_address, recipients, mime.build(submission), obstacle)
         ending = connection.smtp.converse(_server(connection), envelope)
         return smtp_answers.of_send(ending, mime.message_id(submission))
 

@@ -27,6 +27,13 @@ _BAD_SENDER = re.compile(
     r"|message rejected: email address is not verified)",
     re.IGNORECASE,
 )
+_BAD_ACCOUNT = re.compile(
+    _START + r"(access denied: user |(message rejected: )?sending (paused|suspended))", re.IGNORECASE
+)
+# A reply to RCPT can quote only addresses, so with those taken out it can be searched.
+_NEEDS_SIGN_IN = re.compile(r"\b(relay|auth|rcpthosts)", re.IGNORECASE)
+# The server's disk is full, it takes no mail, or it is congested.
+_SERVER_TROUBLE = ("4.3.1", "4.3.2", "4.4.5")
 _DAILY_QUOTA = re.compile(_START + r"(throttling failure: )?daily [a-z ]{0,20}(quota|limit)", re.IGNORECASE)
 _DEFERRED = "The mail server kept deferring this recipient, so the email went only to the others."
 
@@ -58,6 +65,11 @@ def of_check(ending: Ending) -> Answer:
     return Answer(Outcome.UNCLEAR, reason=ending.cause or "unreadable_answer")
 
 
+def may_clear(said: Said) -> bool:
+    """Whether a recipient who got this reply could be taken later, or once the account is mended."""
+    return said.is_temporary or _refusal(Stage.RCPT, said).about is not About.EMAIL
+
+
 def _refusal(stage: Stage, said: Said) -> Answer:
     code, detail = said.code, _detail(said)
 
@@ -69,6 +81,8 @@ def _refusal(stage: Stage, said: Said) -> Answer:
     if stage not in _BEFORE_THE_EMAIL and _DAILY_QUOTA.match(said.text):
         return answer(Outcome.THROTTLED, About.DAILY_QUOTA, "The account's daily quota is used up.")
     if said.is_temporary:
+        if detail in _SERVER_TROUBLE:
+            return Answer(Outcome.NOT_REACHED, code, "deferred")
         is_about_sender = stage is Stage.MAIL and detail.startswith("4.1.")
         if (
             stage is Stage.RCPT
@@ -86,11 +100,19 @@ def _refusal(stage: Stage, said: Said) -> Answer:
         return answer(
             Outcome.REFUSED, About.KEY, "The mail server needs a user name and password that may send."
         )
+    if _BAD_ACCOUNT.match(said.text):
+        return answer(Outcome.REFUSED, About.KEY, "The mail server does not let the account send.")
     if detail == "5.3.4" or (code == 552 and stage is Stage.MAIL):
         return answer(Outcome.REFUSED, About.EMAIL, "The email is too large for the provider.")
     if stage is Stage.MAIL or detail in ("5.1.7", "5.1.8", "5.7.60") or _BAD_SENDER.match(said.text):
         return answer(Outcome.REFUSED, About.SENDER, "The mail server does not let this sender send.")
     if stage is Stage.RCPT:
+        words = " ".join(word for word in said.text.split() if "@" not in word)
+        if detail.startswith("5.7.") or (detail in ("", "5.0.0") and _NEEDS_SIGN_IN.search(words)):
+            # Most often it will not relay for this account. If it bars only this recipient, other mail still goes.
+            return answer(
+                Outcome.REFUSED, About.SENDER, "The mail server's policy bars it. Check that the account may relay."
+            )
         return answer(Outcome.REFUSED, About.EMAIL, _why_refused(said))
     return answer(Outcome.REFUSED, About.EMAIL, "The provider does not accept this email.")
 

@@ -9,7 +9,7 @@ from sendonce_core.pacing.backlog import dispatcher_watching
 from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules import ids
-from sendonce_core.rules.errors import conflict, forbidden, invalid, not_found
+from sendonce_core.rules.errors import conflict, forbidden, invalid, invalid_fields, not_found
 from sendonce_core.rules.links import Link
 from sendonce_core.rules.records.outgoing import RETENTION, Outcome
 from sendonce_core.rules.records.stores import (
@@ -68,9 +68,11 @@ def update(rt: Runtime, caller: ApiKey, store: Store, role: Role, changes: Mappi
         fields |= {"rate_per_second": rate, "sealed_report_secret": None}
     elif credentials:
         kept = open_credentials(rt, store, old)
-        if credentials.get("host", kept.get("host")) != kept.get("host"):
-            # Or whoever may change the host could have the password sent to their own.
-            kept.pop("password", None)
+        if "host" in kept and credentials.get("host", kept["host"]) != kept["host"]:
+            # Or whoever may change the host could have the secrets sent to their own.
+            secrets = (each.name for each in PROVIDERS[type].traits.credentials if each.secret)
+            if missing := [name for name in secrets if name in kept and name not in credentials]:
+                raise invalid_fields([(name, "must be given again with a new host") for name in missing])
         fields, _ = sealed_credentials(rt, store, type, kept | credentials)
     if "rate_per_second" in changes:
         fields["rate_per_second"] = changes["rate_per_second"]
