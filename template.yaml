@@ -89,6 +89,7 @@ Globals:
         SENDONCE_PUBLIC_URL: !Ref PublicUrl
         SENDONCE_SES_URL: !If [HasSesUrl, !Ref SesUrl, !Sub "https://email.${AWS::Region}.${AWS::URLSuffix}"]
         SENDONCE_SES_CONFIGURATION_SET: !If [HasSes, !Ref SesConfigurationSet, ""]
+        SENDONCE_SES_DEAD_LETTERS: !If [HasSes, !Ref SesDeadLetters, ""]
         SENDONCE_RESEND_URL: !Ref ResendUrl
         SENDONCE_ARAWA_URL: !Ref ArawaUrl
         SENDONCE_POSTMARK_URL: !Ref PostmarkUrl
@@ -363,6 +364,7 @@ Resources:
                 Resource:
                   - !GetAtt WakeupDeadLetters.Arn
                   - !GetAtt EventDeadLetters.Arn
+                  - !If [HasSes, !GetAtt SesDeadLetters.Arn, !Ref AWS::NoValue]
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource:

@@ -6,12 +6,15 @@ import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sendonce_core.emails.reports import apply_from, receive_report
-from sendonce_core.providers import ses_events
+from sendonce_core.providers import PROVIDERS
 from sendonce_core.rules.records.stores import PLATFORM
 from sendonce_core.telemetry import log_fault, logs_lambda_context
 from sendonce_functions.batches import failures
 from sendonce_functions.http import DEFAULT_HEADERS, as_rejection, error_body, error_headers, request_body
 from sendonce_functions.wiring import runtime
+
+# A message does not name its provider, so only one can report through the queue.
+[_read_queued_reports] = filter(None, (each.traits.read_queued_reports for each in PROVIDERS.values()))
 
 
 @logs_lambda_context
@@ -30,7 +33,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 def _is_applied(message: dict[str, Any]) -> bool:
     try:
         rt = runtime()
-        for report in ses_events.read_reports(message["body"], rt.clock.now()):
+        for report in _read_queued_reports(message["body"], rt.clock.now()):
             apply_from(rt, PLATFORM, report)
     except Exception as error:  # noqa: BLE001  Lambda would log the error's message, which may quote data.
         log_fault("the event is left for its next delivery", error, message_id=message["messageId"])

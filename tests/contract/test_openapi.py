@@ -94,3 +94,10 @@ def test_idempotency_key_is_shown_on_the_routes_that_read_it(shop):
 def test_api_starts_without_building_the_document():
     script = "import sys, sendonce_functions.api; sys.exit('sendonce_functions.api.document' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_report_may_have_either_providers_proof():
+    parameters = document()["paths"]["/reports/{store_id}"]["post"]["parameters"]
+    headers = {each["name"]: each.get("required") for each in parameters if each["in"] == "header"}
+    assert headers.keys() >= {"svix-signature", "authorization"}
+    assert not any(headers.values())

@@ -93,7 +93,7 @@ def test_status_lists_overdue_work_stopped_stores_and_dead_letters(stack, store)
     assert status["held_stores"] == [
         {"store_id": held.id, "name": "Held", "reason": "monthly_quota_exceeded"}
     ]
-    assert status["dead_letters"] == {"wakeups": 0, "events": 1}
+    assert status["dead_letters"] == {"wakeups": 0, "events": 1, "reports": 0}
     stack.hold_queues(False)
     stack.advance(MINUTE)
     assert stack.platform.get("status")["overdue"] == []

@@ -188,6 +188,7 @@ def test_only_what_is_no_event_is_left_for_the_dead_letters(stack):
         stack.enqueue("SesEventQueue", body)
     stack.advance(HOUR)
     assert [message.body for message in stack.queued("SesDeadLetters")] == ["[]"]
+    assert stack.platform.get("status")["dead_letters"]["reports"] == 1
 
 
 @pytest.mark.parametrize("was_accepted", [True, False])

@@ -11,6 +11,9 @@ POLLING = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 def _logical_name(resource):
     """`Table`, `Table/index/due`, `ContentBucket/*` and the like."""
     [reference] = resource.values()
+    if "Fn::If" in resource:
+        # The local stack has SES switched on.
+        return _logical_name(reference[1])
     return reference.replace("${", "").replace("}", "").replace(".Arn", "")
 
 

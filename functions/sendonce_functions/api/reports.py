@@ -11,7 +11,10 @@ from sendonce_functions.api.stores import EXAMPLE_STORE_ID
 
 # Only the OpenAPI document includes this router.
 router = Resource()
-Signed = Annotated[str, Header(description="Set by Resend")]
+Signed = Annotated[str | None, Header(description="Set by Resend, which signs with `report_secret`")]
+Basic = Annotated[
+    str | None, Header(description="Set by Postmark: Basic authentication, with `report_secret` as the password")
+]
 _DELIVERY = {
     "type": "email.delivered",
     "created_at": "2026-03-01T08:00:02.000Z",
@@ -26,7 +29,11 @@ Report = Annotated[HttpEvent, OwnBody(dict[str, Any], {"A delivery": _DELIVERY})
 
 @router.post("/reports/<store_id>", security=PUBLIC)
 def take_report(
-    report: Report, svix_id: Signed, svix_timestamp: Signed, svix_signature: Signed
+    report: Report,
+    svix_id: Signed = None,
+    svix_timestamp: Signed = None,
+    svix_signature: Signed = None,
+    authorization: Basic = None,
 ) -> dict[str, bool]:
-    """Take a signed report from Resend. One that is not about this store's mail changes nothing."""
+    """Take a report from Resend or Postmark. One that is not about this store's mail changes nothing."""
     raise AssertionError("the reports function serves this route")

@@ -25,8 +25,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     arawa_url: str
     postmark_url: str
     ses_url: str = ""
-    # Empty unless the deployment has SES switched on.
+    # These two are empty unless the deployment has SES switched on.
     ses_configuration_set: str = ""
+    ses_dead_letters: str = ""
     public_url: str = ""
     # The template has no parameter for this, so that no deployment can turn it on by mistake.
     loopback_webhooks: bool = False

@@ -78,10 +78,12 @@ class Wakeups:
             answer = self._clients["sqs"].get_queue_attributes(QueueUrl=queue, AttributeNames=[name])
             return int(answer["Attributes"][name])
 
-        return {
-            "wakeups": depth(self._settings.wakeup_dead_letters),
-            "events": depth(self._settings.event_dead_letters),
+        queues = {
+            "wakeups": self._settings.wakeup_dead_letters,
+            "events": self._settings.event_dead_letters,
+            "reports": self._settings.ses_dead_letters,
         }
+        return {name: depth(queue) for name, queue in queues.items() if queue}
 
     def _queue(self, wakeup: Wakeup) -> str:
         if wakeup.key.type is Post:

@@ -1,7 +1,7 @@
 """What Sendonce asks of an email provider's adapter."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -48,8 +48,10 @@ class Traits:
     credentials: tuple[Credential, ...] = ()
     # If its reports come to `report_url`: the secret that proves them.
     report_secret: Credential | None = None
-    # It is reached with the deployment's own role, and reports through its queue. Only the platform may connect it.
+    # It is reached with the deployment's own role. Only the platform may connect it.
     is_deployments_own: bool = False
+    # If its reports come through the deployment's queue: reads a message's body, given the time.
+    read_queued_reports: Callable[[str, int], Sequence[Report]] | None = None
     # How long it remembers a send key: 0 if it takes none.
     key_lifetime: int = 0
     # Whether its rate is of recipients, and not of calls.

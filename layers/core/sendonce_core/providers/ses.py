@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from sendonce_core.net.transport import NoReply
-from sendonce_core.providers import mail_fields, ses_errors
+from sendonce_core.providers import mail_fields, ses_errors, ses_events
 from sendonce_core.providers.base import Connection, Submission, Traits
 from sendonce_core.providers.ses_calls import call
 from sendonce_core.providers.ses_identities import SesIdentities
@@ -41,7 +41,7 @@ class _Account(msgspec.Struct, rename="pascal"):
 
 
 class Ses:
-    traits = Traits(is_deployments_own=True, counts_recipients=True, identities=SesIdentities())
+    traits = Traits(is_deployments_own=True, read_queued_reports=ses_events.read_reports, counts_recipients=True, identities=SesIdentities())
 
     def admit(self, connection: Connection) -> float:
         if not connection.settings.ses_configuration_set:
