@@ -13,7 +13,8 @@ from sendonce_functions.api.stores import EXAMPLE_STORE_ID
 router = Resource()
 Signed = Annotated[str | None, Header(description="Set by Resend, which signs with `report_secret`")]
 Basic = Annotated[
-    str | None, Header(description="Set by Postmark: Basic authentication, with `report_secret` as the password")
+    str | None,
+    Header(description="Set by Postmark: Basic authentication, with `report_secret` as the password"),
 ]
 _DELIVERY = {
     "type": "email.delivered",

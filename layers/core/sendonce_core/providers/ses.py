@@ -41,7 +41,12 @@ class _Account(msgspec.Struct, rename="pascal"):
 
 
 class Ses:
-    traits = Traits(is_deployments_own=True, read_queued_reports=ses_events.read_reports, counts_recipients=True, identities=SesIdentities())
+    traits = Traits(
+        is_deployments_own=True,
+        read_queued_reports=ses_events.read_reports,
+        counts_recipients=True,
+        identities=SesIdentities(),
+    )
 
     def admit(self, connection: Connection) -> float:
         if not connection.settings.ses_configuration_set:

@@ -111,7 +111,9 @@ def _refusal(stage: Stage, said: Said) -> Answer:
         if detail.startswith("5.7.") or (detail in ("", "5.0.0") and _NEEDS_SIGN_IN.search(words)):
             # Most often it will not relay for this account. If it bars only this recipient, other mail still goes.
             return answer(
-                Outcome.REFUSED, About.SENDER, "The mail server's policy bars it. Check that the account may relay."
+                Outcome.REFUSED,
+                About.SENDER,
+                "The mail server's policy bars it. Check that the account may relay.",
             )
         return answer(Outcome.REFUSED, About.EMAIL, _why_refused(said))
     return answer(Outcome.REFUSED, About.EMAIL, "The provider does not accept this email.")
