@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sendonce_core.providers import resend_style
-from sendonce_core.providers.base import Connection, Submission, Traits
+from sendonce_core.providers.base import API_KEY, Connection, Submission, Traits
 from sendonce_core.rules.message import Message
 from sendonce_core.rules.transitions import Answer
 
@@ -12,7 +12,7 @@ _NO_EMAIL = "/emails/00000000-0000-4000-8000-000000000000"
 
 
 class Arawa:
-    traits = Traits(credentials=(resend_style.API_KEY,))
+    traits = Traits(credentials=(API_KEY,))
 
     def admit(self, connection: Connection) -> float:
         # It documents no limit.

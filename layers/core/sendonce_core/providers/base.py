@@ -41,6 +41,9 @@ class Credential:
         raise ValueError(self.in_words)
 
 
+API_KEY = Credential("api_key", r"[!-~]{1,512}", "must be 1 to 512 ASCII characters, with no space")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Traits:
     """What the rest of Sendonce must know of a provider."""

@@ -7,9 +7,9 @@ import msgspec
 
 from sendonce_core.net.transport import NoReply
 from sendonce_core.providers import mail_fields, postmark_answers, postmark_reports
-from sendonce_core.providers.base import Connection, Credential, Submission, Traits
+from sendonce_core.providers.base import API_KEY, Connection, Credential, Submission, Traits
+from sendonce_core.providers.http_answers import unclear
 from sendonce_core.providers.postmark_reports import LONGEST_VALUE, TAG_FIELDS
-from sendonce_core.providers.resend_style import API_KEY
 from sendonce_core.rules.errors import invalid
 from sendonce_core.rules.message import Attachment, Mailbox, Message
 from sendonce_core.rules.records.outgoing import Outcome
@@ -68,7 +68,7 @@ class Postmark:
         if isinstance(reply, NoReply):
             return reply.answer
         if reply.status >= 500:
-            return Answer(Outcome.UNCLEAR, reply.status, f"http_{reply.status}")
+            return unclear(reply.status)
         if reply.status == 401:
             return Answer(Outcome.REFUSED, reply.status, about=About.KEY)
         return Answer(Outcome.ACCEPTED, reply.status)

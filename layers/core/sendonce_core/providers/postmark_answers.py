@@ -9,7 +9,7 @@ import msgspec
 
 from sendonce_core.net.transport import Reply
 from sendonce_core.providers import bounces
-from sendonce_core.providers.resend_style import UNCLEAR_4XX, retry_after
+from sendonce_core.providers.http_answers import is_refusal, retry_after, unclear
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import About, Answer
 
@@ -66,8 +66,8 @@ def read(reply: Reply) -> Answer:
         inactive = found[1].split(",") if (found := _INACTIVE.search(message)) else []
         refused = {address.strip(): bounces.ON_PROVIDERS_LIST for address in inactive}
         return Answer(Outcome.ACCEPTED, status, provider_email_id=said.id, refused=refused)
-    if not 400 <= status < 500 or status in UNCLEAR_4XX:
-        return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
+    if not is_refusal(status):
+        return unclear(status)
     # One of Postmark's help pages shows an unverified sender with the code of an invalid email.
     by_code = _BAD_SENDER if _NO_SIGNATURE.match(message) else _BY_CODE.get(said.code or 0)
     about, sentence = _BY_STATUS.get(status) or by_code or _BAD_EMAIL

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sendonce_core.providers import resend_reports, resend_style
-from sendonce_core.providers.base import Connection, Submission, Traits
+from sendonce_core.providers.base import API_KEY, Connection, Submission, Traits
 from sendonce_core.rules.durations import HOUR
 from sendonce_core.rules.message import Message, Tag
 from sendonce_core.rules.reports import TAG_NAME, Report
@@ -12,7 +12,7 @@ from sendonce_core.rules.transitions import Answer
 
 class Resend:
     traits = Traits(
-        credentials=(resend_style.API_KEY,),
+        credentials=(API_KEY,),
         report_secret=resend_reports.SIGNING_SECRET,
         # https://resend.com/docs/dashboard/emails/idempotency-keys
         key_lifetime=24 * HOUR,

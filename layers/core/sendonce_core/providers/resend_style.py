@@ -1,22 +1,17 @@
 """The request fields and the answers that Resend and Arawa Mail share."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from sendonce_core.net.transport import NoReply, Reply
+from sendonce_core.net.transport import NoReply
 from sendonce_core.providers import resend_errors
-from sendonce_core.providers.base import Connection, Credential, Submission
-from sendonce_core.rules.durations import SECOND
+from sendonce_core.providers.base import API_KEY, Connection, Submission
+from sendonce_core.providers.http_answers import is_refusal, retry_after, unclear
 from sendonce_core.rules.message import Mailbox
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import About, Answer
-
-API_KEY = Credential("api_key", r"[!-~]{1,512}", "must be 1 to 512 ASCII characters, with no space")
-# These can follow a request that was, or still will be, carried out.
-UNCLEAR_4XX = (408, 409, 424, 425)
 
 
 def fields(submission: Submission) -> dict[str, Any]:
@@ -48,7 +43,7 @@ def check(connection: Connection, base_url: str, path: str) -> Answer:
     if isinstance(reply, NoReply):
         return reply.answer
     if reply.status >= 500:
-        return Answer(Outcome.UNCLEAR, reply.status, f"http_{reply.status}")
+        return unclear(reply.status)
     said = _texts(reply.body)
     name, message = said.get("name", ""), said.get("message", "")
     # A key that may only send is refused here, and works all the same.
@@ -73,7 +68,7 @@ def send(
     status, said = reply.status, _texts(reply.body)
     if 200 <= status < 300 and 0 < len(said.get("id", "")) <= 256:
         return Answer(Outcome.ACCEPTED, status, provider_email_id=said["id"])
-    if 400 <= status < 500 and status not in UNCLEAR_4XX:
+    if is_refusal(status):
         error = status, said.get("name") or said.get("error", ""), said.get("message", "")
         return Answer(
             Outcome.THROTTLED if status == 429 else Outcome.REFUSED,
@@ -82,12 +77,7 @@ def send(
             retry_after=retry_after(reply),
             about=resend_errors.about(*error),
         )
-    return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
-
-
-def retry_after(reply: Reply) -> int | None:
-    seconds = re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*", reply.headers.get("retry-after", ""))
-    return round(float(seconds[1]) * SECOND) if seconds else None
+    return unclear(status)
 
 
 def _authorization(connection: Connection) -> dict[str, str]:

@@ -9,7 +9,7 @@ start is matched.
 import re
 from email.utils import getaddresses
 
-from sendonce_core.providers.resend_style import UNCLEAR_4XX
+from sendonce_core.providers.http_answers import is_refusal, unclear
 from sendonce_core.providers.ses_calls import Response
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import About, Answer
@@ -60,8 +60,8 @@ _MISSING_SET = re.compile(r"configuration set \S+ does not exist", re.IGNORECASE
 def answer_to(response: Response, sender: str = "") -> Answer:
     """For any response but a success that could be read."""
     status = response.status
-    if not 400 <= status < 500 or status in UNCLEAR_4XX:
-        return Answer(Outcome.UNCLEAR, status, "unreadable_answer" if status < 300 else f"http_{status}")
+    if not is_refusal(status):
+        return unclear(status)
     about, sentence = _meaning(response, sender.lower())
     name = response.error if response.error in (*_BY_NAME, "TooManyRequestsException") else "error"
     outcome = Outcome.THROTTLED if about in (About.RATE, About.DAILY_QUOTA) else Outcome.REFUSED
