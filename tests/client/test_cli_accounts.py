@@ -56,3 +56,19 @@ def test_a_backup_is_connected_examined_and_disconnected(stack, store):
     run("provider disconnect --backup", **own)
     run("provider show --backup", 4, **own)
     assert "resend" in run("provider show", **own)
+
+
+def test_smtp_is_set_up_and_its_password_changed(stack):
+    smtp = stack.providers["smtp"]
+    port = smtp.url.rpartition(":")[2]
+    server = f"--provider smtp --host 127.0.0.1 --port {port} --security none --username fern"
+    command = f"setup --name Moss --from hi@moss.example {server} --json"
+    assert "SENDONCE_SMTP_PASSWORD" in run(command, 2)
+    own = {"SENDONCE_API_KEY": run(command, SENDONCE_SMTP_PASSWORD="first")["key"]}
+    assert "--port" in run("provider connect --provider smtp --host 127.0.0.1", 2, **own)
+
+    smtp.configure(refused_keys=["fern"])
+    assert "user name and password" in run("provider check", 1, **own)
+    assert "second" not in run("provider update --username moss", SENDONCE_SMTP_PASSWORD="second", **own)
+    run(f"{SEND} --wait", **own)
+    assert [accepted["from"] for accepted in smtp.inbox] == ["hi@moss.example"]
