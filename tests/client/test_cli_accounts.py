@@ -62,9 +62,9 @@ def test_smtp_is_set_up_and_its_password_changed(stack):
     smtp = stack.providers["smtp"]
     port = smtp.url.rpartition(":")[2]
     server = f"--provider smtp --host 127.0.0.1 --port {port} --security none --username fern"
-    command = f"setup --name Moss --from hi@moss.example {server} --json"
+    command = f"setup --name Moss --from hi@moss.example {server}"
     assert "SENDONCE_SMTP_PASSWORD" in run(command, 2)
-    own = {"SENDONCE_API_KEY": run(command, SENDONCE_SMTP_PASSWORD="first")["key"]}
+    own = {"SENDONCE_API_KEY": run(f"{command} --json", SENDONCE_SMTP_PASSWORD="first")["key"]}
     assert "--port" in run("provider connect --provider smtp --host 127.0.0.1", 2, **own)
 
     smtp.configure(refused_keys=["fern"])

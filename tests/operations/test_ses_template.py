@@ -31,7 +31,8 @@ def test_each_function_may_make_the_calls_that_it_makes_and_no_others(stack, mon
 
     monkeypatch.setattr(stack.runtime.aws, "signed_headers", noting)
     store = stack.make_store(store_id="platform", provider="ses")
-    stack.platform.post("stores/platform/sending-domains", {"name": "fern.example"})
+    for name in ("fern.example", "moss.example", "reed.example"):
+        stack.platform.post("stores/platform/sending-domains", {"name": name})
     store.get("sending-domains")
     stack.providers["ses"].refuse_connections()
     store.send()

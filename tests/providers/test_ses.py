@@ -239,3 +239,8 @@ def test_a_grant_waits_out_a_busy_second_and_outlives_an_outage(stack, ses, shop
     ses.refuse_connections()
     assert grant(stack, shop, "reed.example")["status"] == "unknown"
     assert [domain["status"] for domain in shop.all("sending-domains")] == ["unknown"] * 3
+
+
+def test_a_short_list_does_not_search_the_whole_account(ses, shop):
+    assert [domain["status"] for domain in shop.all("sending-domains")] == ["verified"]
+    assert ses.calls[-1].path == "/v2/email/identities/fern.example"

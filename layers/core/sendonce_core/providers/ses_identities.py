@@ -22,6 +22,8 @@ _TRIES = 3
 # A page of these fits in the 64 KB that are read of a reply.
 _PAGE_SIZE = 250
 _MAX_PAGES = 4
+# Most stores have no more, and for so few this takes no more calls than the whole account's list may.
+_ASKED_BY_NAME = 2
 _STATUSES: dict[str, wire.DomainStatus] = {"SUCCESS": "verified", "FAILED": "failed"}
 
 _UNKNOWN = Identity("unknown", "SES did not say whether it is verified. Ask again, or check the provider.")
@@ -53,25 +55,18 @@ class _Page(msgspec.Struct, rename="pascal"):
 
 class SesIdentities:
     def ensure(self, connection: Connection, clock: Clock, name: str) -> Identity:
-        def get(identity: str) -> Response | None:
-            return _ask(connection, clock, f"identities/{quote(identity, safe='')}")
-
-        response = get(name)
-        identity = _read(name, response)
-        if response is None or identity.status == "verified":
-            return identity
-        # An address at a verified domain needs no identity, and nobody need be sent a link.
-        domain = name.rpartition("@")[2]
-        if domain != name and _read(domain, get(domain)).status == "verified":
-            return Identity("verified")
-        if response.error != "NotFoundException":
+        identity = _look_up(connection, clock, name)
+        if identity.status != "not_started":
             return identity
         made = _ask(connection, clock, "identities", {"EmailIdentity": name})
-        return _read(name, get(name) if made and made.error == "AlreadyExistsException" else made)
+        exists = made and made.error == "AlreadyExistsException"
+        return _read(name, _get(connection, clock, name) if exists else made)
 
     def statuses(
         self, connection: Connection, clock: Clock, names: Collection[str]
     ) -> Mapping[str, wire.DomainStatus]:
+        if len(names) <= _ASKED_BY_NAME:
+            return {name: _look_up(connection, clock, name).status for name in names}
         found: dict[str, wire.DomainStatus] = {}
         unlisted: wire.DomainStatus = "unknown"
         fields: dict[str, Any] = {"PageSize": _PAGE_SIZE}
@@ -93,6 +88,22 @@ class SesIdentities:
             else found.get(name, unlisted)
             for name in names
         }
+
+
+def _look_up(connection: Connection, clock: Clock, name: str) -> Identity:
+    response = _get(connection, clock, name)
+    identity = _read(name, response)
+    if response is None or identity.status == "verified":
+        return identity
+    # An address at a verified domain needs no identity, and nobody need be sent a link.
+    domain = name.rpartition("@")[2]
+    if domain != name and _read(domain, _get(connection, clock, domain)).status == "verified":
+        return Identity("verified")
+    return Identity("not_started") if response.error == "NotFoundException" else identity
+
+
+def _get(connection: Connection, clock: Clock, name: str) -> Response | None:
+    return _ask(connection, clock, f"identities/{quote(name, safe='')}")
 
 
 def _ask(
