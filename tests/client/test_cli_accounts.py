@@ -69,6 +69,6 @@ def test_smtp_is_set_up_and_its_password_changed(stack):
 
     smtp.configure(refused_keys=["fern"])
     assert "user name and password" in run("provider check", 1, **own)
-    assert "second" not in run("provider update --username moss", SENDONCE_SMTP_PASSWORD="second", **own)
+    assert "hunter2" not in run("provider update --username moss", SENDONCE_SMTP_PASSWORD="hunter2", **own)
     run(f"{SEND} --wait", **own)
     assert [accepted["from"] for accepted in smtp.inbox] == ["hi@moss.example"]
