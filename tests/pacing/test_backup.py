@@ -5,7 +5,7 @@ import pytest
 from tests.broadcasts.steps import counts, started
 from tests.emails.steps import outcome
 from tests.pacing.steps import problems, send_many
-from tests.support.harness import HOUR, MINUTE
+from tests.support.harness import DAY, HOUR, MINUTE
 
 
 @pytest.fixture
@@ -134,3 +134,49 @@ def test_a_backup_has_the_routes_of_the_first_and_its_reports_count(stack):
     stack.advance(5)
     assert store.email(email)["delivery_report"]["type"] == "bounced"
     assert store.delete("email-provider/backup")["deleted"]
+
+
+def test_old_mail_that_the_backup_can_take_does_not_end_for_the_first_accounts_week_of_refusals(stack, store):
+    store.script(status=401, times=None)
+    store.send()
+    stack.advance(MINUTE)
+    store.post("email-sending/pause")
+    emails = send_many(store, 60)
+    stack.advance(8 * DAY)
+    # One is the probe, whose refusal shows that the key has been refused all week.
+    store.post("email-sending/allow")
+    stack.advance(2)
+    store.post("email-sending/pause")
+    stack.advance(HOUR)
+    store.post("email-sending/allow")
+    stack.advance(MINUTE)
+    assert {outcome(store, email) for email in emails} == {("sent", None)}
+
+
+def test_an_email_with_a_field_that_the_backup_cannot_honour_waits_for_the_first(stack, store):
+    store.post("email-provider/backup", {"type": "postmark", "api_key": "token"})
+    store.script(status=401, times=None)
+    tags = [{"name": f"tag{number}", "value": "v"} for number in range(12)]
+    email = store.post(
+        "/emails",
+        {"from": "hello@fern.example", "to": "mo@buyer.example", "subject": "s", "text": "t", "tags": tags},
+    )
+    stack.advance(5)
+    assert (store.email(email)["waiting_for"], stack.providers["postmark"].calls) == (
+        "provider_key_refused",
+        [],
+    )
+    stack.resend.recover()
+    stack.advance(3 * MINUTE)
+    assert outcome(store, email) == ("sent", None)
+
+
+def test_an_email_that_the_backup_only_defers_is_tried_there_again(stack):
+    store = stack.make_store()
+    server = stack.make_store(provider="smtp").get("email-provider")["settings"]
+    store.post("email-provider/backup", {"type": "smtp", **server, "port": int(server["port"])})
+    store.script(status=401, times=None)
+    stack.providers["smtp"].script(status=451)
+    email = store.send()
+    stack.advance(5 * MINUTE)
+    assert (outcome(store, email), store.email(email)["provider"]) == (("sent", None), "smtp")

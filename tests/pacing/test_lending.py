@@ -86,6 +86,20 @@ def test_mail_that_was_queued_before_borrowing_or_a_withdrawal_ends(stack, platf
     assert stack.resend.calls == []
 
 
+def test_mail_whose_grant_was_withdrawn_does_not_use_up_everyones_probes(stack, platform):
+    store = borrower(stack)
+    platform.script(status=401, times=None)
+    emails = send_many(store, 5)
+    stack.advance(5)
+    stack.platform.delete(f"stores/{store.id}/sending-domains/own")
+    stack.resend.recover()
+    stack.advance(MINUTE)
+    later = platform.send()
+    stack.advance(15)
+    assert outcome(platform, later) == ("sent", None)
+    assert {outcome(store, email) for email in emails} == {("not_sent", "sender_cannot_send")}
+
+
 def test_a_borrowed_backup_takes_only_granted_senders(stack, platform):
     store = stack.make_store(provider="arawa")
     stack.platform.post(f"stores/{store.id}/email-provider/backup", {"type": "platform"})

@@ -11,22 +11,18 @@ from sendonce_core.aws import layout
 from sendonce_core.aws.table import Contended
 from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.clock import spread
-from sendonce_core.pacing import lanes
+from sendonce_core.pacing import lanes, turns
 from sendonce_core.pacing.lanes import Flow, LaneState
 from sendonce_core.pacing.schedule import FLUSH_PER_TICK, Parked, Tick
-from sendonce_core.rules.durations import SECOND
+from sendonce_core.pacing.turns import TURNS
 from sendonce_core.rules.links import Links, further_rows
 from sendonce_core.rules.paging import NEWEST, OLDEST
 from sendonce_core.rules.records.broadcasts import Broadcast
 from sendonce_core.rules.records.outgoing import Email, Priority
-from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place, Turns
+from sendonce_core.rules.records.pacing import Dispatcher, LaneName, Pace, Place
 from sendonce_core.rules.records.stores import PLATFORM, Store
 from sendonce_core.rules.states import Status
 from sendonce_core.runtime import Runtime
-
-TURNS = Turns.key_for(PLATFORM)
-# How long a store keeps its turns after the tick that last claimed them.
-TURNS_KEPT = 30 * SECOND
 
 
 def dispatch(rt: Runtime, dispatcher: Dispatcher) -> None:
@@ -76,18 +72,10 @@ def _note_turns(rt: Runtime, tick: Tick, rest_until: Mapping[LaneName, int]) -> 
         return state.link.is_shared and (state.flow is Flow.PACED or None in state.holds)
 
     rests = [max(at, now) for name, at in rest_until.items() if waits_for_it(tick.states[name])]
-    turns = tick.facts.or_blank(TURNS)
-    listed, wanted = turns.waiting.get(store_id), min(rests) + TURNS_KEPT if rests else None
-    if listed == wanted or (listed and wanted and 0 <= wanted - listed < TURNS_KEPT // 2):
-        return
-
-    def noted(current: Turns) -> Turns:
-        others = {id: until for id, until in current.waiting.items() if id != store_id and now < until}
-        return current.but(waiting=others | ({store_id: wanted} if wanted else {}))
-
+    needed_at = min(rests, default=None)
     # The next tick says it again.
     with suppress(Contended):
-        rt.table.change(turns, noted)
+        rt.table.change(tick.facts.or_blank(TURNS), lambda row: turns.listing(row, store_id, needed_at, now))
 
 
 def _release(rt: Runtime, tick: Tick) -> bool:

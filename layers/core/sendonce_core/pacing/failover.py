@@ -14,9 +14,6 @@ from sendonce_core.rules.transitions import (
     record_provider_answer,
 )
 
-# A borrowed backup was not called, because the platform has not granted the sender.
-NOT_GRANTED = Answer(Outcome.REFUSED, reason="sender_cannot_send", about=About.EMAIL)
-
 
 def link_for(email: Email, links: Links, facts: Found, now: int) -> Link | None:
     first, backup = links.get("first"), links.get("backup")
@@ -48,18 +45,14 @@ def after_answer(
     can_switch = (
         len(links.all()) == 2 and not (email.broadcast_id or email.in_doubt) and holds_claim(email, token)
     )
-    if can_switch and role == "backup" and answer.about in (About.EMAIL, About.SENDER):
+    is_refused = answer.outcome is Outcome.REFUSED and answer.about in (About.EMAIL, About.SENDER)
+    if can_switch and role == "backup" and is_refused:
         # The two may be one team at one provider, which may have stored the refusal under the send key.
         return put_back(email, now).but(prefers="first", key_suffix=email.key_suffix + 1)
     after = record_provider_answer(email, token, answer, is_held, now)
-    was_put_back = after.is_open and not after.in_doubt and answer is not NOT_CALLED
-    if (
-        can_switch
-        and role == "first"
-        and was_put_back
-        and answer.about is not About.RATE
-        and not email.prefers
-    ):
+    was_put_back = len(after.attempts) < len(email.attempts) and answer is not NOT_CALLED
+    leaves_first = was_put_back and role == "first" and answer.about is not About.RATE and not email.prefers
+    if can_switch and leaves_first:
         return after.but(prefers="backup", next_at=now)
     return after
 
@@ -69,4 +62,6 @@ def _is_held(email: Email, link: Link, facts: Found, now: int) -> bool:
     pace = link.pace(facts)
     standing = [hold for hold in holds.binding(email, pace, link.account, now).values() if hold.needs_probe]
     may_probe = all(holds.admits_probe(hold, now) or hold.is_probed_by(email) for hold in standing)
-    return not may_probe or holds.has_own_wait(email, link, pace, now)
+    # The hold would end such an email, which the other account may yet take.
+    is_too_old = any(holds.has_held_too_long(hold, email) for hold in standing)
+    return not may_probe or is_too_old or holds.has_own_wait(email, link, pace, now)

@@ -29,13 +29,16 @@ def ends_mail_older_than(hold: Hold) -> int | None:
     )
 
 
+def has_held_too_long(hold: Hold, email: Email) -> bool:
+    return (email.send_at or email.created_at) <= (ends_mail_older_than(hold) or 0)
+
+
 def verdict(email: Email, link: Link, pace: Pace, now: int) -> Verdict | None:
     """For an email that has passed its checks. None if it may ask for a slot."""
     holds = binding(email, pace, link.account, now).values()
     for hold in holds:
-        is_too_old = (email.send_at or email.created_at) <= (ends_mail_older_than(hold) or 0)
         # Whatever is wrong with a backup, its mail can still wait for the first account.
-        if is_too_old and (link.role == "first" or link.store.provider is None):
+        if has_held_too_long(hold, email) and (link.role == "first" or link.store.provider is None):
             return End(hold.refusal)
     may_go = all(admits_probe(hold, now) or hold.is_probed_by(email) for hold in holds)
     return None if may_go and not has_own_wait(email, link, pace, now) else Wait()

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from sendonce_core.pacing.holds import admits_probe, ends_mail_older_than
 from sendonce_core.pacing.lanes import TICK, UNTIL_WOKEN, Flow, LaneState
 from sendonce_core.pacing.slots import first_free_slot, interval
+from sendonce_core.pacing.turns import unused_turns
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.links import Link
 from sendonce_core.rules.paging import NEWEST
@@ -18,7 +19,6 @@ LEAD = 500
 FLUSH_PER_TICK = 3000
 # An email that is still parked this long after its wake-up was refused a slot, or the wake-up was lost.
 WAKE_AGAIN_AFTER = TICK + SECOND
-_SHORT_ID = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,11 @@ class Parked:
     id: str
     lane: LaneName
     place: Place
+
+    @property
+    def short_id(self) -> str:
+        """Enough to tell it from the others that were lately woken, which the dispatcher's row lists."""
+        return self.id[:8]
 
 
 @dataclass(frozen=True)
@@ -63,48 +68,26 @@ class Tick:
 
     def release(self, parked: Mapping[LaneName, list[Parked]]) -> tuple[Dispatcher, list[tuple[Parked, int]]]:
         """The dispatcher with what it has woken noted, and each email to wake with its time."""
-        now = self.now
-        # A wake-up that came during a hold was dropped.
-        links = {state.link.role: state.link for state in self.states.values() if state.link}
-        held_until = [hold.until for link in links.values() if (hold := link.pace(self.facts).hold)]
-        since = max([now - WAKE_AGAIN_AFTER, *held_until])
-        earlier = {id: at for at, ids in self.dispatcher.woken.items() if at >= since for id in ids}
-
-        def not_yet_awake(mail: Iterable[Parked]) -> list[Parked]:
-            # One whose wake-up has come has its slot. One whose wake-up is still to come will need one.
-            return [each for each in mail if earlier.get(each.id[:_SHORT_ID], now + 1) > now]
-
-        ending = not_yet_awake(mail for name in self.states for mail in parked[name] if self._will_end(mail))
+        now, earlier = self.now, self._woken_earlier()
+        # One whose wake-up has come has its slot. One whose wake-up is still to come will need one.
+        asleep = {
+            name: [mail for mail in parked[name] if earlier.get(mail.short_id, now + 1) > now]
+            for name in self.states
+        }
+        ending = [mail for lane in asleep.values() for mail in lane if self._will_end(mail)]
         timed = [(mail, now) for mail in ending[:FLUSH_PER_TICK]]
         turns_used_until = self.dispatcher.turns_used_until
-        for link in links.values():
-            paced = {
-                name: not_yet_awake(mail for mail in parked[name] if self._ready_at(mail) <= now)
-                for name, state in self.states.items()
-                if state.flow is Flow.PACED and state.link and state.link.role == link.role
-            }
-            in_order = _in_order(paced, now)
+        for link in self._links():
+            in_order = self._ready_for(link, asleep)
             if turns := self._turns(link):
                 # A turn is given once, so mail whose wake-up is still to come has had its own.
-                in_order = [mail for mail in in_order if mail.id[:_SHORT_ID] not in earlier]
+                in_order = [mail for mail in in_order if mail.short_id not in earlier]
                 turns_used_until = max([turns_used_until, *turns[: len(in_order)]])
             timed += zip(in_order, self._times(link), strict=False)
-        woken = [(mail, at) for mail, at in timed if mail.id[:_SHORT_ID] not in earlier]
-        wake_times = earlier | {mail.id[:_SHORT_ID]: at for mail, at in woken}
-        by_time: dict[int, list[str]] = {}
-        for id, at in wake_times.items():
-            by_time.setdefault(at, []).append(id)
-        lanes = {
-            str(name): self.dispatcher.lanes[name].but(
-                backlog_until=self._backlog_until(name, parked[name], wake_times)
-            )
-            for name in self.states
-            if not (name.is_aside or name.broadcast_id)
-        }
-        after = self.dispatcher.but(
-            woken=by_time, turns_used_until=turns_used_until, lanes=self.dispatcher.lanes | lanes
-        )
-        return after, [*woken, *((mail, now) for mail in self._probes(parked))]
+        woken = [(mail, at) for mail, at in timed if mail.short_id not in earlier]
+        after = self._noting(earlier | {mail.short_id: at for mail, at in woken}, parked)
+        probes = [(mail, now) for mail in self._probes(parked)]
+        return after.but(turns_used_until=turns_used_until), woken + probes
 
     def rest_until(self, name: LaneName, parked: list[Parked]) -> int:
         """Nothing in the lane can be woken before this."""
@@ -115,6 +98,39 @@ class Tick:
         if state.flow is Flow.FLUSHED or (name.broadcast_id and any(map(self._will_end, parked))):
             return 0
         return max(state.until, min(map(self._ready_at, parked), default=0))
+
+    def _links(self) -> list[Link]:
+        """The accounts that the lanes' mail goes through, or waits for."""
+        return list({state.link.role: state.link for state in self.states.values() if state.link}.values())
+
+    def _woken_earlier(self) -> dict[str, int]:
+        """By short id, the times of the wake-ups that may still give their email a slot."""
+        # A wake-up that came during a hold was dropped.
+        held_until = [hold.until for link in self._links() if (hold := link.pace(self.facts).hold)]
+        since = max([self.now - WAKE_AGAIN_AFTER, *held_until])
+        return {id: at for at, ids in self.dispatcher.woken.items() if at >= since for id in ids}
+
+    def _ready_for(self, link: Link, parked: Mapping[LaneName, list[Parked]]) -> list[Parked]:
+        """The mail that needs only a slot at this account, in the order in which it should get one."""
+        paced = {
+            name: [mail for mail in parked[name] if self._ready_at(mail) <= self.now]
+            for name, state in self.states.items()
+            if state.flow is Flow.PACED and state.link and state.link.role == link.role
+        }
+        return _in_order(paced, self.now)
+
+    def _noting(self, wake_times: Mapping[str, int], parked: Mapping[LaneName, list[Parked]]) -> Dispatcher:
+        by_time: dict[int, list[str]] = {}
+        for id, at in wake_times.items():
+            by_time.setdefault(at, []).append(id)
+        lanes = {
+            str(name): self.dispatcher.lanes[name].but(
+                backlog_until=self._backlog_until(name, parked[name], wake_times)
+            )
+            for name in self.states
+            if not (name.is_aside or name.broadcast_id)
+        }
+        return self.dispatcher.but(woken=by_time, lanes=self.dispatcher.lanes | lanes)
 
     def _ready_at(self, mail: Parked) -> int:
         state = self.states[mail.lane]
@@ -147,7 +163,7 @@ class Tick:
             return known if parked else {}
         until: dict[int, int] = {}
         for mail in parked:
-            at = wake_times.get(mail.id[:_SHORT_ID], UNTIL_WOKEN)
+            at = wake_times.get(mail.short_id, UNTIL_WOKEN)
             until[mail.place.priority] = max(at, until.get(mail.place.priority, 0))
         if len(parked) == self.mail_wanted(name):
             # Less urgent mail may stand behind what was read.
@@ -169,15 +185,9 @@ class Tick:
         return link.is_shared and len(self.sharers) > 1
 
     def _turns(self, link: Link) -> list[int]:
-        """The times of this store's unused turns. Of every N slots since 1970, each of N stores has its own."""
         if not self._takes_turns(link):
             return []
-        step = interval(link)
-        cycle, offset = step * len(self.sharers), step * self.sharers.index(self.dispatcher.store_id)
-        # A tick comes a little late, and takes up the turns that passed meanwhile.
-        start = max(self.dispatcher.turns_used_until + 1, self.now - SECOND)
-        numbers = range(int((start - offset) // cycle) + 1, int((self.now + TICK - offset) // cycle) + 1)
-        return [int(number * cycle + offset) for number in numbers]
+        return unused_turns(self.dispatcher, link, link.pace(self.facts), self.sharers, self.now)
 
 
 def _in_order(lanes: Mapping[LaneName, list[Parked]], now: int) -> list[Parked]:

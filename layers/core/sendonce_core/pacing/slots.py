@@ -1,5 +1,6 @@
 """Sharing out an account's rate as slots. A slot is the moment at which one call may leave."""
 
+import math
 from collections.abc import Sequence
 
 from sendonce_core.pacing import holds
@@ -19,8 +20,12 @@ HORIZON = {Priority.SIGN_IN: 3500, Priority.SINGLE: 2750, Priority.BROADCAST: 22
 # Below this rate, one spare slot a second would cost the other mail too much of it.
 SPARES_FROM_RATE = 5
 SPARE_SHARE_WHEN_LENT = 0.06
-# Other mail than a sign-in code takes a spare slot only this far ahead, so that a burst cannot book them all.
-SPARE_HORIZON = 700
+# How far ahead a store with no backlog may book a spare slot. A burst must leave some for sign-in codes.
+QUIET_HORIZON = 700
+# While less than this is booked ahead, such a store's email has no need of a gap.
+GAPS_FROM = 400
+# A store whose emails have gone early this often within a second is no longer quiet: a backlog is beginning.
+MOST_EARLY = 3
 
 
 def spares_per_second(link: Link) -> int:
@@ -46,21 +51,56 @@ def reserve(pace: Pace, link: Link, emails: Sequence[Email], now: int) -> tuple[
     """Slots by email id, for as many as get one: the most urgent first, and among equals the oldest."""
     slots: dict[str, int] = {}
     for email in sorted(emails, key=lambda email: (email.priority, email.created_at)):
-        booked, slot = _next_slot(pace, link, email, now)
-        if slot <= now + HORIZON[email.priority] and (admitted := _through_holds(booked, link, email, now)):
+        is_quiet = _is_quiet(pace, link, email, now)
+        booked, slot = _next_slot(pace, link, email, is_quiet, now)
+        if slot <= now + _horizon(link, email, is_quiet) and (
+            admitted := _through_holds(booked, link, email, now)
+        ):
             pace, slots[email.id] = admitted, round(slot)
     return pace, slots
 
 
-def _next_slot(pace: Pace, link: Link, email: Email, now: int) -> tuple[Pace, float]:
-    free, spare = first_free_slot(pace, link, now), max(pace.next_spare, now)
+def _is_quiet(pace: Pace, link: Link, email: Email, now: int) -> bool:
+    """On the platform's account, the email of a store with no backlog must not wait behind those of others."""
+    lately = sum(_short(email.store_id) == store for store, at in pace.went_early if now < at + SECOND)
+    return link.is_shared and not (email.parked or email.broadcast_id) and lately < MOST_EARLY
+
+
+def _horizon(link: Link, email: Email, is_quiet: bool) -> int:
+    # Backlogs of single mail would otherwise take the turns of other stores' broadcasts.
+    takes_turns = link.is_shared and email.priority is Priority.SINGLE and not is_quiet
+    return HORIZON[Priority.BROADCAST if takes_turns else email.priority]
+
+
+def _next_slot(pace: Pace, link: Link, email: Email, is_quiet: bool, now: int) -> tuple[Pace, float]:
+    """The earliest slot that this email may have, and the pace with that slot taken."""
+    step, spares, free = interval(link), spares_per_second(link), first_free_slot(pace, link, now)
     cost = len(email.recipients) if link.account.counts_recipients else 1
-    # On the platform's account, the email of a store with no backlog must not wait behind those of others.
-    is_quiet = link.is_shared and not (email.parked or email.broadcast_id) and spare <= now + SPARE_HORIZON
-    spares = spares_per_second(link)
-    if spares and (email.priority is Priority.SIGN_IN or is_quiet) and spare + interval(link) < free:
-        return pace.but(next_spare=round(spare + cost * SECOND * SPACING / spares, 2)), spare
-    return pace.but(next_slot=round(free + cost * interval(link), 2)), free
+    pace = pace.but(
+        gaps=tuple(gap for gap in pace.gaps if now <= gap),
+        went_early=tuple((store, at) for store, at in pace.went_early if now < at + SECOND),
+    )
+    is_code, spare = email.priority is Priority.SIGN_IN, max(pace.next_spare, now)
+    if cost > spares or not (is_code or (is_quiet and spare <= now + QUIET_HORIZON)):
+        spare = math.inf
+    gap = pace.gaps[0] if pace.gaps and cost == 1 and (is_code or is_quiet) else math.inf
+    if free <= min(gap, spare) + step:
+        return pace.but(next_slot=round(free + cost * step, 2)), free
+    if gap <= spare:
+        pace = pace.but(gaps=pace.gaps[1:])
+    else:
+        pace = pace.but(next_spare=round(spare + cost * SECOND * SPACING / spares, 2))
+    if link.is_shared:
+        pace = pace.but(went_early=(*pace.went_early, (_short(email.store_id), now)))
+        # Each that goes early leaves a gap for another, so the room for such mail grows and shrinks with the need.
+        if now + GAPS_FROM < free <= now + HORIZON[Priority.SINGLE]:
+            pace = pace.but(gaps=(*pace.gaps, round(free)), next_slot=round(free + step, 2))
+    return pace, min(gap, spare)
+
+
+def _short(store_id: str) -> str:
+    """Every slot rewrites the row, which costs more beyond a kilobyte."""
+    return store_id[:8]
 
 
 def _through_holds(pace: Pace, link: Link, email: Email, now: int) -> Pace | None:

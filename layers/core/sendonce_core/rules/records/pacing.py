@@ -75,6 +75,10 @@ class Pace(Work, frozen=True, kw_only=True):
     next_slot: float = 0
     # The next of the slots that are kept free for urgent mail.
     next_spare: float = 0
+    # On the platform's account: slots before `next_slot` that the backlogs were made to leave for such mail.
+    gaps: tuple[int, ...] = ()
+    # There too: the start of the id of each store that has just booked a spare slot or a gap, and when it did.
+    went_early: tuple[tuple[str, int], ...] = ()
     hold: Hold | None = None
     # By `Email.sender`.
     sender_holds: dict[str, Hold] = {}
