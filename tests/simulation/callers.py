@@ -7,27 +7,49 @@ from dataclasses import dataclass, field
 import msgspec
 
 from sendonce_core.rules.durations import SECOND
-from tests.simulation.outside import REPORT_SECRET, SECRET
+from tests.simulation.outside import BACKUP, REPORT_SECRET, ROLE, SECRET
 
 # Too long for a float, so it shows whether numbers arrive digit for digit.
 LONG_NUMBER = 7615917337495251231
+
+
+PATHS = {"first": "email-provider", "backup": "email-provider/backup"}
+
+
+@dataclass
+class Account:
+    """An account at a provider, through all its changes of key and type. A borrower has the platform's."""
+
+    # Its owner's name, with `BACKUP` after it for a second account.
+    name: str
+    type: str = ""
+    rate: int = 0
+    api_key: str = ""
+    # From when to when each request to connect or disconnect it ran.
+    key_changes: list = field(default_factory=list)
+    # The time of each request that has its holds probed at once.
+    probes_asked_at: list = field(default_factory=list)
 
 
 @dataclass
 class Shop:
     id: str
     name: str
-    provider: dict = field(default_factory=dict)
+    # By role.
+    accounts: dict = field(default_factory=dict)
     # By webhook id, every secret that it was given.
     secrets: dict = field(default_factory=dict)
     # By id, in the order of their making.
     addresses: dict = field(default_factory=dict)
     # Each text that its template has had.
     sentences: list = field(default_factory=list)
-    # From when to when each request to connect an API key ran.
-    key_changes: list = field(default_factory=list)
-    # The time of each request that has holds probed at once.
-    probes_asked_at: list = field(default_factory=list)
+
+    @property
+    def first(self):
+        return self.accounts["first"]
+
+    def borrows(self, role):
+        return role in self.accounts and self.accounts[role].name == "platform" != self.name
 
 
 @dataclass
@@ -43,6 +65,8 @@ class Ask:
     # When each repeat of the event with `redo_not_sent` began.
     redos: list = field(default_factory=list)
     broadcast_id: str | None = None
+    # When the API last turned it down, because the sender was not granted.
+    refused_at: int = 0
     # When someone began to ask for the broadcast to be halted, and when the API said that it was.
     halt_asked_at: float = float("inf")
     halted_at: float = float("inf")
@@ -50,6 +74,10 @@ class Ask:
     @property
     def subject(self):
         return f"{SECRET}{self.name}"
+
+    @property
+    def sends_again(self):
+        return self.body.get("if_unsure") == "send_again"
 
     @property
     def addressees(self):
@@ -69,8 +97,10 @@ class Callers:
         id = name if name == "platform" else self.insist("POST", "/v1/stores", {"name": name})["id"]
         shop = Shop(id, name)
         self.shops.append(shop)
-        self._world.store_ids.append(id)
+        self._world.store_ids[name] = id
         self.connect(shop, provider, rate)
+        if provider == "platform":
+            self.grant(shop, f"{name}.example")
         self.add_address(shop, "main", f"hello@{name}.example")
         content = self.new_template(shop, "Your code is {{ code }}.")
         self.admin(shop, "POST", "email-templates", {"id": "code", "key": "code", "content": content})
@@ -80,27 +110,51 @@ class Callers:
         shop.addresses[id] = email
         self.admin(shop, "POST", "email-addresses", {"id": id, "email": email})
 
+    def grant(self, shop, domain):
+        self.admin(shop, "POST", "sending-domains", {"id": domain.replace(".", "-"), "name": domain})
+
+    def withdraw(self, shop, domain):
+        path = f"/v1/stores/{shop.id}/sending-domains/{domain.replace('.', '-')}"
+        self._world.request("DELETE", path)
+
     def new_template(self, shop, sentence):
         shop.sentences.append(sentence)
         return {"en": {"subject": "{{ code }}", "html": f"<p>{sentence}</p>"}}
 
-    def check(self, shop):
-        shop.probes_asked_at.append(self._world.loop.now)
-        return self._world.request("POST", f"/v1/stores/{shop.id}/email-provider/check")[1]
+    def check(self, shop, role="first"):
+        shop.accounts[role].probes_asked_at.append(self._world.loop.now)
+        return self._world.request("POST", f"/v1/stores/{shop.id}/{PATHS[role]}/check")[1]
 
-    def disconnect(self, shop):
-        self._world.request("DELETE", f"/v1/stores/{shop.id}/email-provider")
-
-    def connect(self, shop, provider, rate):
-        shop.provider = {
-            "type": provider,
-            "api_key": f"re_{SECRET}_{shop.name}_{next(self._numbers)}",
-            "report_secret": REPORT_SECRET,
-            "rate_per_second": rate,
-        }
+    def disconnect(self, shop, role="first"):
         started_at = self._world.loop.now
-        self.admin(shop, "POST", "email-provider", shop.provider)
-        shop.key_changes.append((started_at, self._world.loop.now))
+        self._world.request("DELETE", f"/v1/stores/{shop.id}/{PATHS[role]}")
+        shop.accounts[role].key_changes.append((started_at, self._world.loop.now))
+
+    def connect(self, shop, type, rate=10, role="first"):
+        """With a new key. The platform's own store must have been opened first, for others to borrow from."""
+        body, started_at = {"type": type}, self._world.loop.now
+        if type == "platform":
+            shop.accounts[role] = self.shops_by_name["platform"].first
+            self.admin(shop, "POST", PATHS[role], body)
+            return
+        account = shop.accounts.setdefault(role, Account(shop.name + BACKUP * (role == "backup")))
+        account.type, account.rate = type, rate
+        account.api_key = ROLE if type == "ses" else f"re_{SECRET}_{account.name}_{next(self._numbers)}"
+        credentials = {
+            "ses": {},
+            "smtp": {"host": "smtp.invalid", "port": 587, "username": account.api_key, "password": SECRET},
+        }.get(type, {"api_key": account.api_key, "report_secret": REPORT_SECRET})
+        body |= {**credentials, "rate_per_second": rate}
+        self.admin(shop, "POST", PATHS[role], body)
+        account.key_changes.append((started_at, self._world.loop.now))
+
+    def reconnect(self, shop, role="first"):
+        account = shop.accounts[role]
+        self.connect(shop, "platform" if shop.borrows(role) else account.type, account.rate, role)
+
+    @property
+    def shops_by_name(self):
+        return {shop.name: shop for shop in self.shops}
 
     def add_webhook(self, shop, id, events):
         url = f"https://hooks.example/{shop.name}/{id}"
@@ -133,7 +187,7 @@ class Callers:
             while not self.post_send(ask, keyed) and keyed:
                 pass
             # Under an intent the next request may have other content, as a new sign-in code has.
-            if ask.answers or "intent" not in fields:
+            if ask.answers or ask.refused_at or "intent" not in fields:
                 return ask
 
     def post_send(self, ask, keyed):
@@ -176,7 +230,7 @@ class Callers:
         for part in (to[: len(to) // 2 + 1], to[len(to) // 2 :]):
             self.admin(shop, "POST", f"{path}/recipients", {"recipients": [{"to": each} for each in part]})
         ask.answers.append((202, self.admin(shop, "POST", f"{path}/send", sending, patient=(409,))))
-        shop.probes_asked_at.append(self._world.loop.now)
+        shop.first.probes_asked_at.append(self._world.loop.now)
         return ask
 
     def halt(self, ask):
@@ -195,6 +249,9 @@ class Callers:
             "POST", f"/v1/stores/{ask.shop.id}/{path}", ask.body | options, None, headers
         )
         self._world.trace.note("caller", "is told", f"{ask.name} {status} {(answer or {}).get('id')}")
+        if status == 400 and "has not granted" in str(answer):
+            ask.refused_at = self._world.loop.now
+            return True
         if self._is_answer(status, answer, path, ()):
             ask.answers.append((status, answer))
             return True

@@ -18,7 +18,9 @@ from sendonce_core.settings import Settings
 from tests.simulation.table import MemoryTable, aws_error
 
 DEPLOYMENT_ID = "5e4d0ce0-0000-4000-8000-000000000000"
-PROVIDER_URLS = {"ResendUrl": "https://resend.invalid", "ArawaUrl": "https://arawa.invalid"}
+PARAMETERS = {"EnableSes": "true"} | {
+    f"{name.title()}Url": f"https://{name}.invalid" for name in ("resend", "arawa", "postmark", "ses")
+}
 
 
 class _Account:
@@ -42,7 +44,7 @@ class _Account:
 def deployed():
     """The deployment, and its table's name and properties."""
     account = _Account()
-    return deploy(read_template(find_template()), account, DEPLOYMENT_ID, PROVIDER_URLS), account.table
+    return deploy(read_template(find_template()), account, DEPLOYMENT_ID, PARAMETERS), account.table
 
 
 class Cloud:

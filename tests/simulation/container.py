@@ -3,10 +3,12 @@
 from functools import partial
 from types import SimpleNamespace
 
+from botocore.credentials import Credentials
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from sendonce_core.runtime import connect
 from sendonce_functions import wiring
+from tests.simulation.outside import ROLE
 from tests.simulation.table import aws_error
 from tests.simulation.trace import in_words
 from tests.simulation.weather import KILLS, Call, Mishap
@@ -35,6 +37,7 @@ class Container:
                 post=partial(world.providers.post, self), get=partial(world.providers.get, self)
             ),
             endpoint_http=SimpleNamespace(post=partial(world.endpoints.post, self)),
+            smtp=SimpleNamespace(converse=partial(world.providers.converse, self)),
         )
 
     def invoke(self, handler, event, timeout):
@@ -77,6 +80,12 @@ class Container:
 
     def create_client(self, service, *_, config, **__):
         return _Client(partial(self._call_aws, service, config))
+
+    def get_credentials(self):
+        return Credentials(ROLE, "dummy")
+
+    def get_config_variable(self, name):
+        return {"region": "us-east-1"}[name]
 
     def mishap(self, operation, params):
         call = Call(self.name.partition("#")[0], operation, self._calls, self._world.progress)

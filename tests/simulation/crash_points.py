@@ -1,13 +1,13 @@
 """Tells a story again with every mishap at every one of its calls."""
 
 from sendonce_core.rules.durations import HOUR, MINUTE
-from tests.simulation import first_try_stories, hold_stories, stories
+from tests.simulation import account_stories, first_try_stories, hold_stories, stories
 from tests.simulation.callers import Callers
 from tests.simulation.ending import see_it_through
 from tests.simulation.weather import KILLS, Mishap, Scripted
 from tests.simulation.world import World
 
-STORIES = stories.STORIES | hold_stories.STORIES | first_try_stories.STORIES
+STORIES = stories.STORIES | hold_stories.STORIES | account_stories.STORIES | first_try_stories.STORIES
 
 
 def tell(name, plan):
@@ -17,7 +17,11 @@ def tell(name, plan):
 
     def play(world):
         callers = Callers(world)
-        shop = callers.open_shop("fern", provider, rate)
+        # Only the platform can connect SES, so the store borrows it.
+        borrows = provider in ("platform", "ses")
+        if borrows:
+            callers.open_shop("platform", "ses" if provider == "ses" else "resend")
+        shop = callers.open_shop("fern", "platform" if borrows else provider, rate)
         for id, events in webhooks.items():
             callers.add_webhook(shop, id, events)
         world.loop.sleep(MINUTE)

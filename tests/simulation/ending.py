@@ -3,6 +3,7 @@
 from sendonce_core.rules.durations import DAY, HOUR
 from tests.simulation.judge import (
     answers,
+    backups,
     causes,
     content,
     delays,
@@ -10,6 +11,7 @@ from tests.simulation.judge import (
     holds,
     leftovers,
     posts,
+    reports,
     times,
     tries,
 )
@@ -29,7 +31,8 @@ def see_it_through(world, callers, *, punctual=False):
     world.loop.sleep(5 * DAY)
 
     evidence = Evidence(world, callers, calm_from)
-    for judge in (emails, content, causes, tries, holds, delays, posts, answers, *[times] * punctual):
+    judges = emails, reports, backups, content, causes, tries, holds, delays, posts, answers
+    for judge in (*judges, *[times] * punctual):
         for check in judge.CHECKS:
             check(evidence)
     world.messages = len(evidence.emails) + len(evidence.posts)

@@ -1,9 +1,10 @@
 """Stories of trouble with a provider account, which must only delay mail."""
 
-from sendonce.local.simulators.errors import ERRORS, KEY_REFUSALS, QUOTAS
+from sendonce.local.simulators.errors import KEY_REFUSALS, QUOTAS
 from sendonce.local.simulators.faults import Fault
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
-from tests.simulation.outside import UNREACHABLE, Outage, fault_of
+from tests.simulation.outside import UNREACHABLE, Outage
+from tests.simulation.refusals import fault_of, key_refusals
 from tests.simulation.stories import TO, Stories
 
 STORIES = Stories()
@@ -17,7 +18,7 @@ def _send(world, callers, shop, count, every=SECOND, **fields):
 
 
 def _refuse_key(world, shop, duration, error=KEY_REFUSALS["unknown"]):
-    world.providers.outages[shop.provider["api_key"]] = Outage(fault_of(error), world.loop.now + duration)
+    world.providers.outages[shop.first.api_key] = Outage(fault_of(error), world.loop.now + duration)
 
 
 def _unverify(world, domain, duration):
@@ -39,8 +40,7 @@ def domain_of_a_broadcast_unverified(world, callers, shop):
 
 @story()
 def key_refused_in_every_form(world, callers, shop):
-    errors = [*KEY_REFUSALS.values(), ERRORS["not_found"], ERRORS["method_not_allowed"]]
-    world.providers.script = [fault_of(error) for error in errors]
+    world.providers.script = key_refusals("resend")
     _send(world, callers, shop, 2)
 
 

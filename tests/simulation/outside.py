@@ -1,4 +1,4 @@
-"""The providers and the webhook endpoints. What they record is the truth that a run is judged by."""
+"""Calls to providers and webhook endpoints. What those record is the truth that a run is judged by."""
 
 import base64
 from contextlib import suppress
@@ -10,10 +10,9 @@ import msgspec
 
 from sendonce.local.server import Request
 from sendonce.local.simulators.faults import Fault
-from sendonce.local.simulators.provider import Provider
 from sendonce.local.simulators.receiver import Receiver
 from sendonce_core.net.transport import CALL_DEADLINE_SECONDS, SLOW_AFTER_SECONDS, NoReply, Reply
-from sendonce_core.rules.durations import HOUR, MINUTE, SECOND
+from sendonce_core.rules.durations import SECOND
 
 # Stands in all content and in every provider key, so that a leak of either can be found.
 SECRET = "S3CR3T"
@@ -21,6 +20,12 @@ REPORT_SECRET = "whsec_" + base64.b64encode(b"a report secret of 24 by").decode(
 UNREACHABLE = Fault(type="drop", name="unreachable")
 # Mail to this address and posts to this path fail on every try. Those that hold `WELL` never do.
 DOOMED, WELL = "doomed", "bystander"
+# The access key of the deployment's role.
+ROLE = "role"
+# The name of any call to a provider that sends nothing.
+CHECK = "check"
+# Ends the name of a store's second account.
+BACKUP = "-backup"
 
 
 @dataclass(slots=True)
@@ -34,6 +39,7 @@ class Try:
     request: Request
     fields: dict
     name: str = ""
+    api_key: str = ""
     at: int = 0
     reached: bool = True
     # When its sender had the answer, or gave up. It is late if the sender's lease had run out by then.
@@ -51,12 +57,19 @@ class Try:
 
     @property
     def plainly_accepted(self):
-        return self.answer.startswith(b'{"id"')
+        if self.host == "smtp":
+            return self.status == 250
+        return self.answer.startswith((b'{"id"', b'{"SubmittedAt"', b'{"MessageId"'))
+
+    @property
+    def account(self):
+        """As `Account.name`."""
+        return "platform" if self.api_key == ROLE else self.api_key.split("_")[2]
 
     @property
     def passes(self):
         """As a check."""
-        return self.status is not None and self.status < 500
+        return self.status is not None and (self.status < 500 or self.host == "smtp")
 
 
 @dataclass(frozen=True)
@@ -66,15 +79,11 @@ class Outage:
     fault: Fault
     until: float = float("inf")
     checks_pass: bool = False
+    # The type of provider, if the fault is in that one's words.
+    only_at: str | None = None
 
 
-def fault_of(error):
-    """In JSON whatever the simulator's settings, since some errors are known only by their name or message."""
-    body = {"statusCode": error.status, "name": error.name, "message": error.message}
-    return Fault(status=error.status, body=body)
-
-
-class _Host:
+class Host:
     def __init__(self, world):
         # Every attempt to post, whether or not it got through.
         self.dials = []
@@ -86,10 +95,11 @@ class _Host:
 
     def post(self, container, url, headers, body, *, on_slow=None, **_):
         """As `Transport.post`."""
-        sent = _call(container, "POST", url, headers, body)
-        sent.name = self._name(sent.request, sent.fields)
+        return self._send(container, self._read(http_call(container, "POST", url, headers, body)), on_slow)
+
+    def _send(self, container, sent, on_slow=None):
         scripted = self.script and self.script[0].path in (None, sent.request.path)
-        fault = self.script.pop(0) if scripted else self._fault(sent.request, sent.fields)
+        fault = self.script.pop(0) if scripted else self._fault(sent)
         return self._exchange(container, sent, fault, on_slow)
 
     def _exchange(self, container, sent, fault, on_slow=None):
@@ -117,7 +127,7 @@ class _Host:
     def _receive(self, sent, fault, patience):
         simulator, note = self.simulators[sent.host], partial(self._world.trace.note, sent.who)
         sent.at = sent.answered_at = self._world.loop.now
-        (self.dials if sent.request.method == "POST" else self.checks).append(sent)
+        (self.checks if sent.name == CHECK else self.dials).append(sent)
         if fault is UNREACHABLE:
             sent.reached = False
             note(f"{sent.host} unreachable", sent.name)
@@ -125,22 +135,25 @@ class _Host:
         if fault:
             simulator.script.add(fault)
         call, reply = simulator.handle(sent.request, sent.at)
-        sent.accepted_id = call.accepted_id
+        # A mail server gives no id, so an email is known by its own.
+        sent.accepted_id = call.accepted_id and sent.fields.get(
+            "message_id" if sent.host == "smtp" else "", call.accepted_id
+        )
         if reply.delay_seconds <= patience:
             sent.status, sent.answer = reply.status, reply.body
         note(f"{sent.host} answers {sent.status}", f"{sent.name} {sent.accepted_id or ''}")
-        self._received(simulator)
+        self._received(simulator, sent)
         return reply
 
-    def _received(self, simulator):
+    def _received(self, simulator, sent):
         """Runs once a call has taken effect."""
 
 
-def _call(container, method, url, headers, body=b""):
+def http_call(container, method, url, headers, body=b""):
     parts = urlsplit(url)
     lowered = {"user-agent": "Sendonce"} | {name.lower(): value for name, value in headers.items()}
     request, host = Request(method, parts.path, "", lowered, body), parts.hostname.partition(".")[0]
-    return Try(container.name, container.started_at, host, request, msgspec.json.decode(body or b"{}"))
+    return Try(container.name, container.started_at, host, request, {})
 
 
 def _tell_slow(container, on_slow):
@@ -150,113 +163,22 @@ def _tell_slow(container, on_slow):
         on_slow()
 
 
-class Endpoints(_Host):
+class Endpoints(Host):
     def __init__(self, world):
         super().__init__(world)
         self.simulators = {"hooks": Receiver()}
 
-    def _name(self, request, fields):
-        return f"{request.path} {request.headers['webhook-id']}"
+    def _read(self, sent):
+        sent.fields = msgspec.json.decode(sent.request.body)
+        sent.name = f"{sent.request.path} {sent.request.headers['webhook-id']}"
+        return sent
 
-    def _fault(self, request, fields):
-        chance, doomed = self._chance, DOOMED in request.path
+    def _fault(self, sent):
+        chance, request = self._chance, sent.request
+        doomed = DOOMED in request.path
         if WELL in request.path or not (doomed or chance.random() < self.fault_rate):
             return None
         failures = [UNREACHABLE, Fault(type="drop"), Fault(type="hang")]
         failures += [Fault(status=chance.choice([301, 400, 403, 410, 429, 500, 503]))] * 3
         slow = Fault(type="normal", delay_seconds=chance.choice([3, 70]))
         return chance.choice(failures if doomed else [*failures, slow])
-
-
-class Providers(_Host):
-    def __init__(self, world):
-        super().__init__(world)
-        new_id = lambda: world.chance.randbytes(8).hex()  # noqa: E731
-        self.simulators = {name: Provider(name, new_id=new_id) for name in ("resend", "arawa")}
-        # By API key or, where a new key would not help, by the store's name.
-        self.outages = {}
-        # Whether refusals by chance include those that hold other mail too.
-        self.may_hold = False
-        self.sends_reports = True
-        self.unruly_reports = False
-        # Each report that was posted to its own store, and whether that took it.
-        self.reports = []
-
-    def get(self, container, url, headers):
-        """As `Transport.get`."""
-        sent = _call(container, "GET", url, headers)
-        sent.name, outage = "check", self._outage(sent.request)
-        self._world.trace.counts["provider checks"] += 1
-        return self._exchange(container, sent, outage.fault if outage and not outage.checks_pass else None)
-
-    def behave(self, **changes):
-        for simulator in self.simulators.values():
-            simulator.behaviour = msgspec.structs.replace(simulator.behaviour, **changes)
-
-    def verify(self, domain, verified=True):
-        others = {*self.simulators["resend"].behaviour.unverified_domains} - {domain}
-        self.behave(unverified_domains=tuple(others if verified else {*others, domain}))
-
-    def recover(self):
-        self.outages.clear()
-        self.behave(unverified_domains=(), refused_keys=(), daily_quota=None)
-
-    def _outage(self, request):
-        api_key = request.headers["authorization"].removeprefix("Bearer ")
-        found = (self.outages.get(name) for name in (api_key.split("_")[2], api_key))
-        return next((outage for outage in found if outage and self._world.loop.now < outage.until), None)
-
-    def _name(self, request, fields):
-        return f"{fields['subject']} {fields['to'][0]}"
-
-    def _fault(self, request, fields):
-        chance, api_key = self._chance, request.headers["authorization"].removeprefix("Bearer ")
-        if outage := self._outage(request):
-            return outage.fault
-        doomed = DOOMED in fields["to"][0]
-        if WELL in api_key or not (doomed or chance.random() < self.fault_rate):
-            return None
-        accept = not doomed and chance.random() < 0.5
-        unclear = [
-            UNREACHABLE,
-            Fault(type="drop", accept=accept, running_seconds=chance.choice([0, 90])),
-            Fault(type="hang", accept=accept),
-            Fault(type="garbage", accept=accept),
-            Fault(status=chance.choice([302, 408, 409, 424, 425]), accept=accept),
-            Fault(status=chance.choice([500, 502, 503]), accept=accept, retry_after=chance.choice([None, 5])),
-        ]
-        refusal = chance.choice([400, 413, 422, 422, 451, *([401, 403, 404] if self.may_hold else [])])
-        clear = [
-            Fault(status=429, retry_after=chance.choice([None, 0.5, 1, 20])),
-            Fault(status=refusal, message=f"Cannot send {fields['subject']} with {api_key}"),
-            Fault(type="normal", delay_seconds=chance.choice([3, 70, 200])),
-        ]
-        return chance.choice(unclear if doomed else unclear + clear)
-
-    def _received(self, simulator):
-        loop, chance = self._world.loop, self._chance
-        while self.sends_reports and (report := simulator.take_report(loop.now + HOUR)):
-            delays = [report.due - loop.now + SECOND]
-            if self.unruly_reports:
-                longest = chance.choice([10, SECOND, MINUTE, 10 * MINUTE])
-                delays = [chance.randint(0, longest) for _ in range(chance.choice([0, 1, 1, 1, 2]))]
-                if chance.random() < 0.03:
-                    # Stores may share an account, and then each hears of the others' mail.
-                    loop.spawn(partial(self._report, report, chance.choice(self._world.store_ids)))
-            for delay in delays:
-                loop.spawn(partial(self._report, report, report.origin[1]), delay)
-
-    def _report(self, report, store_id):
-        loop = self._world.loop
-        while report:
-            event = {
-                "pathParameters": {"store_id": store_id},
-                "headers": report.headers(REPORT_SECRET, loop.now),
-                "body": report.body.decode(),
-            }
-            answer = self._world.invoke("ReportsFunction", event)
-            taken = answer is not None and answer["statusCode"] == 200
-            if store_id == report.origin[1]:
-                self.reports.append((report, taken))
-            if report := not taken and report.again(loop.now):
-                loop.sleep(report.due - loop.now)

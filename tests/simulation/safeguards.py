@@ -7,15 +7,17 @@ from unittest.mock import patch
 from sendonce_core.attempts import contents
 from sendonce_core.attempts.runner import Runner
 from sendonce_core.aws import layout
-from sendonce_core.emails import account
+from sendonce_core.emails import account, reports
 from sendonce_core.emails import send as send_email
 from sendonce_core.pacing import answers, backlog, failover, holds
 from sendonce_core.providers import resend_errors, resend_style
 from sendonce_core.rules import follow_ups, ids, transitions
-from sendonce_core.rules.durations import HOUR
-from sendonce_core.rules.links import Links
+from sendonce_core.rules.durations import DAY, HOUR, MINUTE
+from sendonce_core.rules.links import Link, Links
+from sendonce_core.rules.records import outgoing
 from sendonce_core.rules.records.outgoing import RETRY_WINDOW, Email, Outcome
-from sendonce_core.rules.records.pacing import Dispatcher
+from sendonce_core.rules.records.pacing import Dispatcher, Turns
+from sendonce_core.rules.records.stores import PLATFORM, Store
 from sendonce_core.rules.records.uniqueness import Intent
 from sendonce_core.rules.transitions import About, Answer
 from sendonce_core.webhooks import send as send_post
@@ -38,6 +40,9 @@ _send_key = send_email.send_key
 _new_hold = answers._new_hold
 _run_events = events._Batch.run
 _changes = account._changes
+_link_for = failover.link_for
+_suppress = reports._suppress
+_after_answer = failover.after_answer
 
 
 @dataclass(frozen=True)
@@ -157,6 +162,32 @@ def _redo_is(redo):
     return patch.object(EventInput, "request", lambda *args: replace(request(*args), redo_not_sent=redo))
 
 
+def _link_as_if(**changes):
+    return patch.object(failover, "link_for", lambda email, *rest: _link_for(email.but(**changes), *rest))
+
+
+@contextmanager
+def _doubt_may_change_account():
+    with _link_as_if(attempts=()), patch.object(send_email, "check_email", _check_with_any_key):
+        yield
+
+
+def _backup_after_any_answer(*facts):
+    return _after_answer(*facts).but(prefers="backup")
+
+
+def _backup_refusal_is_final(email, token, answer, links, role, is_held, now):
+    if answer.about is About.EMAIL:
+        return transitions.record_answer(email, token, answer, now)
+    return _after_answer(email, token, answer, links, role, is_held, now)
+
+
+def _check_never(rt, link, pace):
+    return rt.table.change(
+        pace, lambda row: row.but(hold=row.hold and row.hold.but(until=row.hold.until + DAY))
+    )
+
+
 def _do_nothing(*_):
     return None
 
@@ -266,6 +297,55 @@ SAFEGUARDS = {
     ),
     "a redo when asked": Safeguard("redo", "event_redone_twice_at_once", _redo_is(False)),
     "no redo unless asked": Safeguard("uniqueness", "event_repeated_after_a_refusal", _redo_is(True)),
+    "the backup takes over": Safeguard(
+        "delay",
+        "backup_takes_over_from_a_refused_key",
+        patch.object(failover, "link_for", lambda _, links, *__: links.get("first")),
+    ),
+    "doubt keeps its account": Safeguard(
+        "P1", "emails_in_doubt_stay_while_the_rest_take_the_backup", _doubt_may_change_account()
+    ),
+    "a broadcast waits for the first": Safeguard(
+        "checks", "broadcast_beside_a_backup", _link_as_if(broadcast_id=None)
+    ),
+    "the rate is no reason": Safeguard(
+        "failover",
+        "email_throttled_beside_a_backup",
+        patch.object(failover, "after_answer", _backup_after_any_answer),
+    ),
+    "a backup's refusal ends nothing": Safeguard(
+        "P7", "email_refused_by_the_backup", patch.object(failover, "after_answer", _backup_refusal_is_final)
+    ),
+    "checks with no mail waiting": Safeguard(
+        "failover",
+        "all_mail_leaves_by_the_backup_so_none_is_left_to_probe_with",
+        patch.object(account, "check_if_due", _check_never),
+    ),
+    "the check of a grant": Safeguard(
+        "checks", "grant_withdrawn_from_held_mail", patch.object(Store, "is_granted", lambda *_: True)
+    ),
+    "one rate for all borrowers": Safeguard(
+        "pace", "borrowers_share_a_rate", patch.object(Link, "account_key", Link.own_key)
+    ),
+    "waking every borrower": Safeguard(
+        "delay", "borrowers_share_a_hold", patch.object(Turns, "stores", lambda *_: [])
+    ),
+    "reports reach the sender": Safeguard(
+        "reports",
+        "report_of_a_borrowers_bounce",
+        patch.object(reports, "_suppress", lambda rt, _, report: _suppress(rt, PLATFORM, report)),
+    ),
+    "sending again only when asked": Safeguard(
+        "P1", "email_on_postmark_plain", patch.object(Email, "may_repeat", True)
+    ),
+    "sending again when asked": Safeguard(
+        "P7",
+        "email_on_postmark_sent_again",
+        patch.object(Email, "may_repeat", property(lambda email: not email.in_doubt)),
+    ),
+    "the wait for a report": Safeguard(
+        "waits", "email_on_postmark_sent_again", patch.object(outgoing, "WAIT_FOR_A_REPORT", MINUTE)
+    ),
     "one webhook-id": Safeguard(
         "P6", "post_retried", patch.object(send_post, "signed_headers", _headers_with_a_new_id)
     ),

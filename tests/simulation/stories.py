@@ -1,4 +1,4 @@
-"""Short stories in a perfect AWS. Those about holds are in `hold_stories`."""
+"""Short stories in a perfect AWS. More are in `hold_stories` and `account_stories`."""
 
 from sendonce.local.simulators.faults import Fault
 from sendonce_core.rules.durations import DAY, MINUTE, SECOND

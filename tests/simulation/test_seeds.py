@@ -14,6 +14,7 @@ TROUBLE = {
     *("emails sent", "emails not_sent", "emails maybe_sent", "posts acknowledged", "posts unacknowledged"),
     *("resend unreachable", "resend answers None", "resend answers 429", "resend answers 409"),
     *("arawa unreachable", "arawa answers None", "arawa answers 429"),
+    *("postmark answers 200", "smtp answers 250", "ses answers 200", "ses answers None"),
     *("key trouble", "domain trouble", "quota trouble", "outage trouble", "provider checks"),
 }
 

@@ -2,16 +2,18 @@
 
 from functools import partial
 
-from sendonce.local.simulators.errors import ERRORS, KEY_REFUSALS, QUOTAS
 from sendonce.local.simulators.faults import Fault
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
 from tests.simulation.callers import Callers
 from tests.simulation.ending import see_it_through
-from tests.simulation.outside import DOOMED, UNREACHABLE, WELL, Outage, fault_of
+from tests.simulation.outside import DOOMED, UNREACHABLE, WELL, Outage
+from tests.simulation.refusals import key_refusals, quota_refusals
 from tests.simulation.weather import Weather
 from tests.simulation.world import World
 
 PUNCTUAL_SHARE = 0.2
+# Those that any store can connect.
+_TYPES = ("resend", "arawa", "postmark", "smtp")
 # The simulated Resend chooses its reports by the local part.
 _PEOPLE = [f"person{number}" for number in range(40)]
 _PEOPLE += ["bounced+{}", "soft-bounced+{}", "complained+{}", "delayed+{}", "failed+{}", "suppressed+{}"]
@@ -25,6 +27,7 @@ class _Workload:
     def __init__(self, world):
         self._world, self._loop, self._chance = world, world.loop, world.chance
         self._callers = Callers(world)
+        self._withdrawals = self._chance.choice([0, 4])
 
     def play(self):
         world, chance, callers = self._world, self._chance, self._callers
@@ -40,7 +43,12 @@ class _Workload:
         actions = (
             [self._send] * 80 + [self._race_for_intent] * 12 + [self._event] * 40 + [self._broadcast] * 2
         )
-        actions += [self._bystand] * 4 + [self._suppress] * 6 + [self._meddle] * chance.choice([0, 4, 12])
+        actions += (
+            [self._bystand] * 4
+            + [self._suppress] * 6
+            + [self._withdraw] * self._withdrawals
+            + [self._meddle] * chance.choice([0, 4, 12])
+        )
         actions += [self._change_key] * chance.choice([0, 0, 6]) + [self._trouble] * chance.choice(
             [0, 1, 2, 5]
         )
@@ -55,10 +63,24 @@ class _Workload:
 
     def _set_up(self):
         chance, callers, coin = self._chance, self._callers, lambda: self._chance.random() < 0.5
-        self._shops = [
-            callers.open_shop(name, provider, chance.choice([2, 10, 50]))
-            for name, provider in [("platform", "resend"), ("fern", "resend"), ("moss", "arawa")]
+        platform, *others = self._shops = [
+            callers.open_shop(name, chance.choice(types), chance.choice([2, 10, 50]))
+            for name, types in [
+                ("platform", ["resend", "postmark", "ses", "ses"]),
+                ("fern", ["resend"]),
+                ("moss", _TYPES[1:]),
+                ("reed", ["platform"]),
+            ]
         ]
+        for shop in self._shops:
+            may_borrow = shop is not platform and not shop.borrows("first")
+            if coin():
+                type = chance.choice([*_TYPES, *["platform"] * 2 * may_borrow])
+                callers.connect(shop, type, chance.choice([2, 10, 50]), "backup")
+        for shop in others:
+            callers.grant(shop, f"{shop.name}.example")
+            callers.grant(shop, f"news.{shop.name}.example")
+        api_keys = [account.api_key for shop in self._shops for account in shop.accounts.values()]
         for shop in self._shops:
             callers.add_address(shop, "news", f"news@news.{shop.name}.example")
             callers.add_webhook(shop, "holds", ["sendonce.*"])
@@ -70,18 +92,18 @@ class _Workload:
         # Each thing that the providers leave unsaid is read one way or the other.
         self._world.providers.behave(
             report_delay_seconds=0,
-            send_only_keys=tuple(shop.provider["api_key"] for shop in self._shops if coin()),
+            send_only_keys=tuple(key for key in api_keys if coin()),
             errors_are_stored=coin(),
             keys_belong_to="team" if coin() else "api_key",
             replay_before_limits=coin(),
-            json_errors=coin(),
             success_status=chance.choice([200, 201, 202]),
             unknown_fields_refused=coin(),
             max_header_bytes=chance.choice([None, 2000]),
             rate_per_second=chance.choice([None, None, 5]),
-            rates={self._bystander.provider["api_key"]: 10},
-            teams={shop.provider["api_key"]: "shared" for shop in self._shops if coin()},
+            rates={self._bystander.first.api_key: 10},
+            teams={key: "shared" for key in api_keys if coin()},
         )
+        self._world.providers.behave("resend", "arawa", json_errors=coin())
 
     def _address(self):
         person = DOOMED if self._chance.random() < 0.01 else self._chance.choice(_PEOPLE)
@@ -112,6 +134,8 @@ class _Workload:
             fields["send_before"] = fields.get("send_at", now) + chance.choice([SECOND, 90 * SECOND, HOUR])
         if chance.random() < 0.4:
             fields["intent"] = self._intent(chance.randrange(1000))
+        if chance.random() < 0.25:
+            fields["if_unsure"] = "send_again"
         keyed = chance.random() < 0.4
         if keyed and chance.random() < 0.3:
             self._repeat_next_ask(
@@ -173,15 +197,32 @@ class _Workload:
             self._loop.sleep(self._chance.randint(0, 5 * MINUTE))
             self._callers.admin(shop, "POST", f"email-suppressions/{made['id']}/release", {})
 
+    def _role(self, shop):
+        return self._chance.choice(["first", *shop.accounts])
+
+    def _may_archive(self, shop):
+        """Without its first address a store sends from its second, and events would be refused for its grant."""
+        return ["news"] if self._withdrawals and shop.borrows("first") else ["main", "news"]
+
     def _change_key(self, shop):
-        self._callers.connect(shop, shop.provider["type"], shop.provider["rate_per_second"])
+        self._callers.reconnect(shop, self._role(shop))
+
+    def _withdraw(self, shop):
+        """The grant of the store's second domain, which it is mostly given again."""
+        domain = f"news.{shop.name}.example"
+        self._callers.withdraw(shop, domain)
+        if self._chance.random() < 0.7:
+            self._loop.sleep(self._chance.choice([SECOND, MINUTE, 20 * MINUTE]))
+            self._callers.grant(shop, domain)
 
     def _meddle(self, shop):
         """Change something under the mail, and mostly change it back."""
         chance, callers, admin = self._chance, self._callers, partial(self._callers.admin, shop)
         store = partial(callers.insist, "PATCH", f"/v1/stores/{shop.id}")
-        rate, reason = shop.provider["rate_per_second"], {"reason": "a test"}
-        new_key = partial(self._change_key, shop)
+        role, reason = self._role(shop), {"reason": "a test"}
+        address = self._may_archive(shop)[0]
+        new_key = partial(callers.reconnect, shop, role)
+        type = "platform" if shop.borrows(role) else chance.choice(_TYPES)
         webhook = partial(admin, "PATCH", "webhooks/orders")
         edited = callers.new_template(shop, f"{chance.random()} {{{{ code }}}}")
         pause = (
@@ -194,13 +235,13 @@ class _Workload:
             (partial(store, {"plan_access": False}), partial(store, {"plan_access": True})),
             (partial(store, {"status": "closing"}), partial(store, {"status": "active"})),
             (
-                partial(admin, "POST", "email-addresses/main/archive"),
-                partial(admin, "POST", "email-addresses/main/activate"),
+                partial(admin, "POST", f"email-addresses/{address}/archive"),
+                partial(admin, "POST", f"email-addresses/{address}/activate"),
             ),
             (partial(admin, "PATCH", "email-addresses/main", {"from_name": "Renamed"}), new_key),
             (partial(admin, "PATCH", "email-templates/code", {"content": edited}), new_key),
-            (new_key, partial(callers.connect, shop, chance.choice(["resend", "arawa"]), rate)),
-            (partial(callers.disconnect, shop), new_key),
+            (new_key, partial(callers.connect, shop, type, shop.accounts[role].rate, role)),
+            (partial(callers.disconnect, shop, role), new_key),
             (partial(webhook, {"status": "disabled"}), partial(self._enable_and_replay, shop)),
             (
                 lambda: admin(
@@ -226,35 +267,37 @@ class _Workload:
         chance, providers = self._chance, self._world.providers
         duration = chance.choice([10 * SECOND, 2 * MINUTE, 2 * MINUTE, 40 * MINUTE, 40 * MINUTE, 25 * HOUR])
         until, kind = self._loop.now + duration, chance.choice(["key", "domain", "quota", "outage"])
-        self._world.trace.note("provider", f"{kind} trouble", shop.name)
+        role = self._role(shop)
+        account = shop.accounts[role]
+        self._world.trace.note("provider", f"{kind} trouble", account.name)
         if kind == "domain":
             domain = chance.choice([*shop.addresses.values()]).partition("@")[2]
             providers.verify(domain, False)
             self._loop.at(until, partial(providers.verify, domain))
         elif kind == "key":
-            error = chance.choice([*KEY_REFUSALS.values(), ERRORS["not_found"], ERRORS["method_not_allowed"]])
-            providers.outages[shop.provider["api_key"]] = Outage(fault_of(error), until)
+            providers.outages[account.api_key] = Outage(chance.choice(key_refusals(account.type)), until)
         elif kind == "quota":
-            providers.outages[shop.name] = Outage(fault_of(chance.choice([*QUOTAS.values()])), until, True)
+            fault = chance.choice(quota_refusals(account.type))
+            providers.outages[account.name] = Outage(fault, until, checks_pass=True, only_at=account.type)
         else:
             fault = chance.choice([Fault(status=503), Fault(status=500), Fault(type="hang"), UNREACHABLE])
-            providers.outages[shop.name] = Outage(fault, until, checks_pass=chance.random() < 0.4)
+            providers.outages[account.name] = Outage(fault, until, checks_pass=chance.random() < 0.4)
         for remedy in chance.sample(
-            [self._callers.check, self._change_key, self._slip], chance.randint(0, 2)
+            [self._callers.check, self._callers.reconnect, self._slip], chance.randint(0, 2)
         ):
             self._loop.sleep(chance.randint(0, min(2 * duration, HOUR)))
-            remedy(shop)
+            remedy(shop, role)
 
-    def _slip(self, shop):
+    def _slip(self, shop, role):
         """Disconnect the provider or archive an address, and undo it, mostly within the hour."""
         chance, callers = self._chance, self._callers
-        address = chance.choice([None, *shop.addresses])
+        address = chance.choice([None, *self._may_archive(shop)])
         if address:
             callers.admin(shop, "POST", f"email-addresses/{address}/archive")
         else:
-            callers.disconnect(shop)
+            callers.disconnect(shop, role)
         self._loop.sleep(chance.choice([2 * SECOND, MINUTE, 55 * MINUTE, 70 * MINUTE]))
         if address:
             callers.admin(shop, "POST", f"email-addresses/{address}/activate")
         else:
-            self._change_key(shop)
+            callers.reconnect(shop, role)

@@ -25,7 +25,8 @@ from sendonce_functions import wiring
 from tests.simulation.cloud import Cloud
 from tests.simulation.container import Container
 from tests.simulation.loop import Loop
-from tests.simulation.outside import SECRET, Endpoints, Providers
+from tests.simulation.outside import SECRET, Endpoints
+from tests.simulation.providers import Providers
 from tests.simulation.trace import Trace
 from tests.simulation.weather import Weather
 
@@ -55,7 +56,8 @@ class World:
         self.cloud = Cloud(self)
         self.providers = Providers(self)
         self.endpoints = Endpoints(self)
-        self.store_ids = []
+        # By name.
+        self.store_ids = {}
         self.violations = []
         self.messages = self.progress = 0
         # Every revision of every row, as (time, row), by kind and then by store and id.

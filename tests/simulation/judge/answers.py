@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from sendonce_core.rules.durations import MINUTE, SECOND
+from tests.simulation.judge.causes import is_granted
 from tests.simulation.judge.evidence import LIFETIME, SKEW, identity
 
 INTENT_STATUS = {"sent": "sent", "not_sent": "failed", "maybe_sent": "maybe_sent"}
@@ -49,6 +50,14 @@ def what_was_answered_exists(ev):
             ev.require(
                 true, "answers", f"{ask.name} was told {status} and {answer['content_differs']}", ask.name, id
             )
+
+
+def refused_senders_were_not_granted(ev):
+    for ask in ev.callers.asks.values():
+        if ask.refused_at:
+            stores = ev.states("store", ask.shop.id, ask.at, ask.refused_at)
+            lacked = any(not is_granted(store, to) for store in stores for to in ask.shop.addresses.values())
+            ev.require(lacked and ask.shop.borrows("first"), "grants", f"{ask.name} was refused", ask.name)
 
 
 def history_lists_every_record(ev):
@@ -133,6 +142,7 @@ def broadcasts_count_truly(ev):
 
 CHECKS = (
     what_was_answered_exists,
+    refused_senders_were_not_granted,
     history_lists_every_record,
     an_intent_is_taken_only_when_free,
     support_history_agrees,

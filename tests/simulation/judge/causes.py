@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from sendonce_core.rules.durations import DAY, HOUR, MINUTE, SECOND
-from tests.simulation.judge.calls import EMAIL, KEY, SENDER, UNCLEAR, bare
+from tests.simulation.judge.calls import DEFERRED, EMAIL, KEY, SENDER, UNCLEAR, bare, has_send_key
 from tests.simulation.judge.evidence import LIFETIME, TRAVEL
 
 EXEMPT = ("arky_sign_in", "team_invite")
@@ -26,9 +26,11 @@ def _has_cause(ev, email, row, at):
             usual = email.revisions[0][0] + 14 * MINUTE if asked.get("type") in SIGN_IN else float("inf")
             return at > asked.get("send_before", usual) - TRAVEL
         case "retry_window_passed":
-            return at > email.in_doubt_since + 23 * HOUR - LIFETIME
+            return at > email.window_opened_at + 23 * HOUR - LIFETIME
         case "tries_exhausted":
-            return sum(call.about == UNCLEAR for call in email.tries) + len(email.upset_claims) >= 7
+            return (
+                sum(call.about in (UNCLEAR, DEFERRED) for call in email.tries) + len(email.upset_claims) >= 7
+            )
         case "store_closing":
             return row.type not in EXEMPT and any(store.closing for store in stores)
         case "store_unavailable":
@@ -36,26 +38,49 @@ def _has_cause(ev, email, row, at):
         case "broadcast_halted":
             return email.ask.halt_asked_at <= at
         case "sender_cannot_send":
-            return _sender_was_stopped(ev, email, at)
+            shop = email.ask.shop
+            lacks_grant = any(
+                not is_granted(store, email.sender)
+                and (
+                    shop.borrows("first")
+                    or (shop.borrows("backup") and _lacks_first_or_doubts(email, store, at))
+                )
+                for store in stores
+            )
+            return lacks_grant or _sender_was_stopped(ev, email, at)
         case "recipient_suppressed":
             addresses = row.recipients if email.in_doubt_since <= at else row.to
             return any(is_suppressed(ev, row, to, at - LIFETIME, at, any) for to in addresses)
         case "provider_refused":
-            own = any(call.about == EMAIL and f": {call.status} " in row.reason for call in email.tries)
+            backup_decides = any(_lacks_first_or_doubts(email, store, at) for store in stores)
+            own = any(
+                call.about == EMAIL
+                and f": {call.status} " in row.reason
+                and (backup_decides or not email.went_by_backup(call))
+                for call in email.tries
+            )
             return own or _was_held_for_a_week(ev, email, at)
         case "provider_key_changed":
-            changes, since = email.ask.shop.key_changes, email.in_doubt_since
+            changes = [each for account in email.ask.shop.accounts.values() for each in account.key_changes]
+            since = email.in_doubt_since
             return since <= at and any(since - 2 * LIFETIME <= end and start <= at for start, end in changes)
         case "no_text_in_language":
             return asked.get("language") == "xx"
-    return email.in_doubt_since <= at and row.status == "maybe_sent" and row.account_used.provider == "arawa"
+    is_final = not has_send_key(row.account_used.provider) and not email.ask.sends_again
+    return email.in_doubt_since <= at and row.status == "maybe_sent" and is_final
+
+
+def _lacks_first_or_doubts(email, store, at):
+    """Whether the backup may be the only account that it has."""
+    has_backup = "backup" in email.ask.shop.accounts and not email.row.broadcast_id
+    return has_backup and (not store.provider or email.in_doubt_since <= at)
 
 
 def _was_held_for_a_week(ev, email, at):
-    sender = email.ask.shop.addresses[email.row.sending_address_id]
+    sender = email.sender
     refusals = [
         call.at
-        for call in ev.dials_by_store[email.row.store_id]
+        for call in ev.dials_by_account[email.ask.shop.first.name]
         if call.about == KEY or (call.about == SENDER and bare(call.fields["from"]) == sender)
     ]
     week_ago = at - 7 * DAY + LIFETIME
@@ -67,12 +92,12 @@ def _was_held_for_a_week(ev, email, at):
 def _sender_was_stopped(ev, email, at):
     """Single mail that was already parked gets an hour, in which the slip can be undone."""
     row, stopped_at, stops = email.row, None, []
-    for since, store in ev.world.revisions["store"][row.store_id, ""]:
+    for since, store in ev.stores[row.store_id]:
         if since > at:
             break
         if stopped_at and since >= at - LIFETIME:
             stops.append(stopped_at)
-        stopped_at = (stopped_at or since) if sender_is_stopped(row, store) else None
+        stopped_at = (stopped_at or since) if may_be_stopped(ev, email, store, at) else None
     earlier = [each for each in reversed(email.revisions) if each[1].is_open]
     parked_at = min((since for since, _ in takewhile(lambda each: each[1].parked, earlier)), default=at)
     margin = SECOND if ev.punctual else LIFETIME
@@ -82,9 +107,29 @@ def _sender_was_stopped(ev, email, at):
     )
 
 
+def is_granted(store, sender):
+    return any(domain.name in (sender, sender.partition("@")[2]) for domain in store.sending_domains)
+
+
+def may_need_first(ev, email, at):
+    """Whether the backup may be closed to it: for its kind, for doubt, or by a refusal of it or of its sender."""
+    shop = email.ask.shop
+    if email.row.broadcast_id or "backup" not in shop.accounts or email.in_doubt_since <= at:
+        return True
+    stores = ev.states("store", shop.id, email.revisions[0][0], at) if shop.borrows("backup") else ()
+    return any(not is_granted(store, email.sender) for store in stores) or any(
+        call.about in (EMAIL, SENDER) and call.at <= at and email.went_by_backup(call) for call in email.tries
+    )
+
+
+def may_be_stopped(ev, email, store, at):
+    return sender_is_stopped(email.row, store) or (not store.provider and may_need_first(ev, email, at))
+
+
 def sender_is_stopped(email, store):
     address = store.address(email.sending_address_id)
-    return not store.provider or not address or (address.archived and email.type not in EXEMPT)
+    has_account = store.provider or (store.backup and not email.broadcast_id)
+    return not has_account or not address or (address.archived and email.type not in EXEMPT)
 
 
 def store_stops(email, store):

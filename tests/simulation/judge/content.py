@@ -1,9 +1,11 @@
 """Each email that reached a provider, against what its caller asked for."""
 
-from tests.simulation.judge.calls import bare, key_owner
+from tests.simulation.judge.calls import bare
 from tests.simulation.judge.causes import is_suppressed
 
 _FIELDS = {"from", "to", "cc", "bcc", "reply_to", "subject", "text", "html", "tags", "headers"}
+# How an email goes, and no part of it.
+_FIELDS |= {"stream", "metadata", "configuration_set", "message_id"}
 
 
 def what_went_is_what_was_asked(ev):
@@ -21,7 +23,7 @@ def what_went_is_what_was_asked(ev):
 def _wrong_parts(ev, email, call):
     ask, fields = email.ask, call.fields
     right = {
-        "store": key_owner(call) == ask.shop.name,
+        "account": call.account in [account.name for account in ask.shop.accounts.values()],
         "fields": fields.keys() <= _FIELDS and (ask.broadcast_id or "headers" not in fields),
         "sender": bare(fields["from"]) in _senders(ev, email),
         "reply_to": fields.get("reply_to", []) == ask.body.get("reply_to", []),

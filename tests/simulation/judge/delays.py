@@ -1,75 +1,25 @@
-"""How long an email may wait: never while its account idles for no cause, and never behind newer mail.
-
-The judge cannot see holds from outside. So it works out, from the providers' answers, every spell in which
-one may have stood, and allows the longest wait between its probes.
-"""
+"""How long an email may wait: never while its account idles for no cause, and never behind newer mail."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
 from itertools import pairwise
 
-from sendonce_core.rules.durations import HOUR, MINUTE, SECOND
+from sendonce_core.rules.durations import MINUTE, SECOND
 from tests.simulation.judge.calls import (
-    ACCEPTED,
-    KEY,
-    QUOTA,
+    DEFERRED,
     RATE,
     SENDER,
     UNCLEAR,
     UNREACHED,
-    bare,
-    key_owner,
 )
-from tests.simulation.judge.causes import SIGN_IN, store_stops
-from tests.simulation.judge.tries import WAITS
+from tests.simulation.judge.causes import SIGN_IN, may_be_stopped, may_need_first, store_stops
+from tests.simulation.judge.spells import HEARD, LONGEST_SILENCE, Spell
+from tests.simulation.judge.tries import WAITS, wait_after_doubt
 
 # Two ticks of the dispatcher, and the furthest that a slot is booked ahead.
 SLACK = 15 * SECOND
-# A call that leaves this long after an answer came was made in the knowledge of it.
-HEARD = 2 * SECOND
 # A wake-up that was lost in a storm may be for a time long after it. The sweep then takes up to this long.
 SWEEP = 3 * MINUTE + SLACK
-DOWN = "down"
-# No simulated provider asks for more than 20 seconds. A probe that hangs takes 15 more.
-LONGEST_SILENCE = {RATE: 20 * SECOND, DOWN: HOUR + MINUTE} | dict.fromkeys((KEY, QUOTA, SENDER), 16 * MINUTE)
-
-
-@dataclass
-class Spell:
-    kind: str
-    sender: str | None
-    start: int
-    end: float = float("inf")
-    last_answer: int = 0
-    answers: Counter = field(default_factory=Counter)
-
-    @property
-    def may_hold(self):
-        return self.kind != DOWN or self.answers[UNREACHED] >= 2 or self.answers[UNCLEAR] >= 5
-
-
-def spells_in(calls, calm_from):
-    spells, standing = [], {}
-    for call in calls:
-        kind, sender = DOWN if call.about in (UNCLEAR, UNREACHED) else call.about, bare(call.fields["from"])
-        for name, spell in list(standing.items()):
-            ends_it = (
-                kind != DOWN if spell.kind == DOWN else kind == ACCEPTED and spell.sender in (None, sender)
-            )
-            # In a storm, the sender that got the good answer may have died of it.
-            if ends_it and call.at > max(spell.last_answer + HEARD, calm_from) and not call.is_late:
-                standing.pop(name).end = call.answered_at
-        if kind == RATE:
-            spells.append(Spell(RATE, None, call.at, call.answered_at + LONGEST_SILENCE[RATE]))
-        elif kind in LONGEST_SILENCE:
-            name = kind, sender if kind == SENDER else None
-            if name not in standing:
-                standing[name] = Spell(*name, call.at)
-                spells.append(standing[name])
-            standing[name].last_answer = max(standing[name].last_answer, call.answered_at)
-            standing[name].answers[call.about] += 1
-    return [spell for spell in spells if spell.may_hold]
 
 
 def no_email_waits_for_nothing(ev):
@@ -80,21 +30,37 @@ def no_email_waits_for_nothing(ev):
         waits = [(email, *wait) for email in by_store[shop.id] for wait in _long_waits(ev, email)]
         if not waits:
             continue
-        calls = ev.dials_by_store[shop.id]
-        spells = spells_in(calls, ev.calm_from)
-        moments = [call.at for call in calls] + [at for at, _ in ev.world.revisions["store"][shop.id, ""]]
-        moments += [c.at for c in ev.world.providers.checks if key_owner(c) == shop.name and not c.passes]
-        moments.sort()
         firsts = sorted((email for email in by_store[shop.id] if email.dials), key=lambda e: e.dials[0].at)
         for email, start, end in waits:
-            sender = shop.addresses[email.row.sending_address_id]
-            own = [
-                s for s in spells if s.sender in (None, sender) and s.start <= end and s.end >= start - SLACK
-            ]
-            between = moments[bisect_right(moments, start) : bisect_left(moments, end)]
-            _require_no_silence(ev, email, [start, *between, end], own)
+            accounts, takes_any = _accounts_for(ev, email, end)
+            spells = [_during(_spells_for(ev, email, account), start - SLACK, end) for account in accounts]
+            moments = [at for at, _ in ev.stores[shop.id] if start < at < end]
+            for signs in (ev.signs_of_life(account) for account in accounts):
+                moments += signs[bisect_right(signs, start) : bisect_left(signs, end)]
+            _require_no_silence(ev, email, [start, *sorted(moments), end], spells, takes_any)
+            own = [spell for some in spells for spell in some]
             if ev.punctual and not email.row.broadcast_id:
                 _require_its_turn(ev, email, start, end, firsts, own)
+
+
+def _spells_for(ev, email, account):
+    """After a refusal of its sender, an email also waits by itself before it asks that account again."""
+    refusals = [call for call in email.tries if call.about == SENDER and call.account == account.name]
+    own = [
+        Spell(SENDER, email.sender, call.at, call.answered_at + LONGEST_SILENCE[SENDER]) for call in refusals
+    ]
+    return [spell for spell in ev.spells(account) if spell.sender in (None, email.sender)] + own
+
+
+def _accounts_for(ev, email, at):
+    """The accounts that it may be waiting for, and whether it is sure to take whichever of them works."""
+    shop = email.ask.shop
+    unclear = [call for call in email.tries if call.about == UNCLEAR and call.at < at]
+    if unclear or email.row.broadcast_id:
+        return [ev.accounts[unclear[0].account] if unclear else shop.first], True
+    stores = ev.states("store", shop.id, email.revisions[0][0], at)
+    has_both = all(store.provider and store.backup for store in stores)
+    return list(shop.accounts.values()), has_both and not may_need_first(ev, email, at)
 
 
 def _long_waits(ev, email):
@@ -108,9 +74,14 @@ def _long_waits(ev, email):
         if end - start > SLACK:
             yield start, end
         if call:
-            due = call.answered_at + (LONGEST_SILENCE[SENDER] if call.about == SENDER else 0)
-            if call.at >= email.in_doubt_since and call.about not in (RATE, UNREACHED):
-                due = call.answered_at + WAITS[min(waits_used, len(WAITS) - 1)]
+            # With a backup to go to, it need not wait out a refusal of its sender.
+            waits_by_itself = call.about == SENDER and may_need_first(ev, email, call.at)
+            due = call.answered_at + (LONGEST_SILENCE[SENDER] if waits_by_itself else 0)
+            if call.about == DEFERRED or (
+                call.at >= email.in_doubt_since and call.about not in (RATE, UNREACHED)
+            ):
+                wait = max(WAITS[min(waits_used, len(WAITS) - 1)], wait_after_doubt(call.host))
+                due = call.answered_at + wait
                 waits_used += 1
 
 
@@ -127,13 +98,21 @@ def _batch_ended_at(ev, email, before):
     )
 
 
-def _require_no_silence(ev, email, moments, spells):
+def _require_no_silence(ev, email, moments, spells_by_account, takes_any):
     for start, end in pairwise(moments):
         if end - start > SLACK and not _is_stopped(ev, email, start + 1, end - 1):
-            allowed = max((LONGEST_SILENCE[s.kind] for s in _during(spells, start, end)), default=0)
+            longest = [_longest_silence(spells, start, end) for spells in spells_by_account]
+            # The rate is no reason to change accounts.
+            limits = [spell for spells in spells_by_account for spell in spells if spell.kind == RATE]
+            allowed = max(min(longest) if takes_any else max(longest), _longest_silence(limits, start, end))
             allowed += SLACK if ev.punctual else SWEEP
             text = f"{email.row.key} waited while its account idled for {end - start} ms"
             ev.require(end - start <= allowed, "delay", text, *email.names, f"pace/{email.row.store_id}")
+
+
+def _longest_silence(spells, start, end):
+    """A spell excuses none of the silence that comes after its end."""
+    return max((min(LONGEST_SILENCE[s.kind], s.end - start) for s in _during(spells, start, end)), default=0)
 
 
 def _require_its_turn(ev, email, start, end, firsts, spells):
@@ -155,7 +134,8 @@ def _during(spells, start, end):
 
 
 def _is_stopped(ev, email, start, end):
-    return any(store_stops(email.row, store) for store in ev.states("store", email.row.store_id, start, end))
+    stores = ev.states("store", email.row.store_id, start, end)
+    return any(store_stops(email.row, store) or may_be_stopped(ev, email, store, end) for store in stores)
 
 
 def _priority(row):

@@ -1,29 +1,30 @@
 """Emails, as the providers saw them. The rules' numbers are written out again here, not taken from the core."""
 
-from collections import defaultdict
 from itertools import pairwise
 
-import msgspec
-
 from sendonce_core.rules.durations import HOUR
-from tests.simulation.judge.calls import ACCEPTED, KEY, QUOTA, SENDER, UNCLEAR, bare, key_owner
-from tests.simulation.judge.causes import is_suppressed, store_stops
+from tests.simulation.judge.calls import (
+    ACCEPTED,
+    KEY,
+    QUOTA,
+    SENDER,
+    UNCLEAR,
+    bare,
+    has_send_key,
+)
+from tests.simulation.judge.causes import is_granted, is_suppressed, store_stops
 from tests.simulation.judge.evidence import SKEW, TRAVEL
-
-RANKS = {
-    "email.delivery_delayed": 1,
-    "email.delivered": 2,
-    "email.failed": 3,
-    "email.suppressed": 3,
-    "email.bounced": 4,
-}
-REPORT_TYPES = (None, "delayed", "delivered", "failed", "bounced")
 
 
 def accepted_at_most_once(ev):
     for (name, to), tries in ev.provider_tries.items():
         count = sum(each.accepted_id is not None for each in tries)
         ids = [email.row.id for email in ev.emails_by_identity[name, to]]
+        # The one exception: its caller asked for another try after each uncertain one, where there is no key.
+        may_repeat = name in ev.callers.asks and ev.callers.asks[name].sends_again
+        count -= may_repeat and sum(
+            bool(each.accepted_id) and not has_send_key(each.host) for each in tries[:-1]
+        )
         ev.require(count <= 1, "P1", f"{name} {to} was accepted {count} times", f"{name} {to}", *ids)
         ev.require(ids, "P3", f"{name} {to} went out with no record", f"{name} {to}")
     for (name, to), emails in ev.emails_by_identity.items():
@@ -56,7 +57,7 @@ def all_finish(ev):
 def statuses_are_true(ev):
     """Every status that was ever stored, and not just the last."""
     for email in ev.emails.values():
-        accepted = {each.accepted_id: each.at for each in email.tries if each.accepted_id}
+        accepted = {each.accepted_id: each.at for each in email.tries[::-1] if each.accepted_id}
         for at, row in email.revisions:
             if row.status == "sent":
                 true = accepted.get(row.provider_email_id, at + 1) <= at
@@ -80,13 +81,17 @@ def repeats_are_safe(ev):
         name = " ".join(identity)
         for each in tries:
             key = each.request.headers.get("idempotency-key")
-            ev.require((key is None) == (each.host == "arawa"), "send key", f"{name} had the key {key}", name)
+            ev.require(bool(key) == has_send_key(each.host), "send key", f"{name} had the key {key}", name)
             ev.require(
                 not key or owners.setdefault(key, name) == name, "send key", f"{name} shares its key", name
             )
         first = next((n for n, each in enumerate(tries) if each.about in (ACCEPTED, UNCLEAR)), len(tries))
         for earlier, later in pairwise(tries[first:]):
-            same = later.host == "resend" and later.request == earlier.request
+            ev.require(later.api_key == earlier.api_key, "failover", f"{name} changed account in doubt", name)
+            if has_send_key(later.host):
+                same = later.request == earlier.request
+            else:
+                same = ev.callers.asks[identity[0]].sends_again and later.request.body == earlier.request.body
             ev.require(same, "repeat", f"{name} was repeated unprotected after an uncertain try", name)
 
 
@@ -115,7 +120,9 @@ def tries_obey_the_checks(ev):
                 "was not due": each.at < (row.send_at or 0) - SKEW,
                 "was past send_before": each.at > (row.send_before or each.at) + TRAVEL,
                 "was past its window": counted and each.at > counted[0].at + 23 * HOUR + TRAVEL,
-                "had another store's key": key_owner(each) != stores[0].name.lower(),
+                "had a sender that was not granted": each.account == "platform" != row.store_id
+                and not any(is_granted(store, bare(each.fields["from"])) for store in stores),
+                "was part of a broadcast, by the backup": row.broadcast_id and email.went_by_backup(each),
                 "had a store that could not send": all(store_stops(row, store) for store in stores),
                 "had a suppressed recipient": any(
                     is_suppressed(ev, row, to, each.since, each.at, all) for to in recipients
@@ -123,34 +130,6 @@ def tries_obey_the_checks(ev):
             }
             for why, holds in stopped.items():
                 ev.require(not holds, "checks", f"{row.key} was tried when it {why}", *email.names)
-
-
-def reports_are_kept(ev):
-    """A report that was answered with an error may or may not have had its effect."""
-    reports = defaultdict(list)
-    for report, taken in ev.world.providers.reports:
-        reports[report.origin[2]].append((msgspec.json.decode(report.body), taken))
-    for id, email in ev.emails.items():
-        row, taken = email.row, [body for body, taken in reports[id] if taken]
-        ev.require(not taken or row.status == "sent", "reports", f"{row.key} was reported", *email.names)
-        ranks = [
-            max((RANKS.get(b["type"], 0) for b in some), default=0)
-            for some in (taken, [b for b, _ in reports[id]])
-        ]
-        rank = max((REPORT_TYPES.index(each.type) for each in row.evidence), default=0)
-        ev.require(ranks[0] <= rank <= ranks[1], "reports", f"{row.key} shows {row.evidence}", *email.names)
-        for body in taken:
-            complaint = body["type"] == "email.complained"
-            if complaint or body["data"].get("bounce", {}).get("type") == "Permanent":
-                key = (row.store_id, body["data"]["to"][0], "complaint" if complaint else "hard_bounce")
-                kept = key in ev.suppression_ids and (row.complained_at or not complaint)
-                ev.require(kept, "reports", f"a bounce or complaint of {row.key} was lost", *email.names)
-    for revisions in ev.world.revisions["suppression"].values():
-        row = revisions[-1][1]
-        cause = {"hard_bounce": "bounced+", "complaint": "complained+"}.get(row.type, "")
-        ev.require(
-            row.email.startswith(cause), "reports", f"{row.email} has a {row.type} for no cause", row.id
-        )
 
 
 CHECKS = (
@@ -161,5 +140,4 @@ CHECKS = (
     repeats_are_safe,
     stored_refusals_are_left_behind,
     tries_obey_the_checks,
-    reports_are_kept,
 )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from sendonce_core.rules.durations import SECOND
 from tests.simulation.callers import Ask
-from tests.simulation.judge.calls import UNCLEAR, about, key_owner
+from tests.simulation.judge.calls import DEFERRED, UNCLEAR, about
+from tests.simulation.judge.spells import spells_in
 from tests.simulation.outside import SECRET
 from tests.simulation.weather import MAX_SKEW
 
@@ -53,6 +54,18 @@ class Message:
         return min((each.at for each in (*unclear, *self.upset_claims)), default=float("inf"))
 
     @property
+    def window_opened_at(self):
+        """The earliest time from which its 23 hours may have run."""
+        return min([self.in_doubt_since, *(call.at for call in self.tries if call.about == DEFERRED)])
+
+    @property
+    def sender(self):
+        return self.ask.shop.addresses[self.row.sending_address_id]
+
+    def went_by_backup(self, call):
+        return call.account != self.ask.shop.first.name
+
+    @property
     def row(self):
         return self.revisions[-1][1]
 
@@ -66,6 +79,9 @@ class Evidence:
         self.world, self.callers, self.require = world, callers, world.require
         # From this time on AWS was in good order, and had caught up.
         self.calm_from, self.punctual = calm_from, calm_from == 0
+        self.accounts = {each.name: each for shop in callers.shops for each in shop.accounts.values()}
+        self.stores = {shop.id: self._as_connected(shop) for shop in callers.shops}
+        self._spells, self._signs = {}, {}
         self._gather_emails()
         self._gather_posts()
         # By container, the calls whose answers came after the lease had run out.
@@ -78,16 +94,29 @@ class Evidence:
             for [(_, row), *_] in world.revisions["suppression"].values()
         }
 
+    def _as_connected(self, shop):
+        """The revisions of its row, in which a borrowed account is missing while the platform has none."""
+        stores = self.world.revisions["store"]
+        own = stores[shop.id, ""]
+        if not (lent := [role for role in shop.accounts if shop.borrows(role)]):
+            return own
+        latest, joined = {}, []
+        for at, row in sorted([*stores["platform", ""], *own], key=lambda revision: revision[0]):
+            latest[row.store_id] = row
+            if store := latest.get(shop.id):
+                joined.append((at, store if latest["platform"].provider else store.with_account(*lent, None)))
+        return joined
+
     def _gather_emails(self):
-        asks, store_ids = self.callers.asks, {shop.name: shop.id for shop in self.callers.shops}
+        asks = self.callers.asks
         # By the ask's name and, where an ask makes an email for each address, that address.
         dials, self.provider_tries = defaultdict(list), defaultdict(list)
-        self.dials_by_store = defaultdict(list)
+        self.dials_by_account = defaultdict(list)
         for call in self.world.providers.dials:
             call.about = about(call)
             whose = identity(call.fields["subject"].removeprefix(SECRET), call.fields["to"][0])
             dials[whose].append(call)
-            self.dials_by_store[store_ids[key_owner(call)]].append(call)
+            self.dials_by_account[call.account].append(call)
             if call.reached:
                 tries = self.provider_tries[whose]
                 call.repeats_doubt = bool(tries) and (tries[-1].about == UNCLEAR or tries[-1].repeats_doubt)
@@ -129,9 +158,26 @@ class Evidence:
             for at, who in map(self.world.claims.get, tokens)
         ]
 
+    def spells(self, account):
+        if account.name not in self._spells:
+            self._spells[account.name] = spells_in(self.dials_by_account[account.name], self.calm_from)
+        return self._spells[account.name]
+
+    def signs_of_life(self, account):
+        """The times of its sends and its failed checks, in order."""
+        if account.name not in self._signs:
+            checks = [c for c in self.world.providers.checks if c.account == account.name and not c.passes]
+            self._signs[account.name] = sorted(
+                call.at for call in (*self.dials_by_account[account.name], *checks)
+            )
+        return self._signs[account.name]
+
     def states(self, kind, store_id, start, end, id=""):
         """Each revision of a row that stood at some moment from `start` to `end`. None is for no row."""
-        revisions = [(0, None), *self.world.revisions[kind].get((store_id, id), ()), (float("inf"), None)]
+        stored = (
+            self.stores[store_id] if kind == "store" else self.world.revisions[kind].get((store_id, id), ())
+        )
+        revisions = [(0, None), *stored, (float("inf"), None)]
         return [row for (since, row), (until, _) in pairwise(revisions) if since <= end and until >= start]
 
     def listed(self, shop, path, **query):

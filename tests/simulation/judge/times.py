@@ -32,12 +32,12 @@ def no_store_delays_another(ev):
 
 
 def accounts_keep_their_rate(ev):
-    rates = {shop.name: shop.provider["rate_per_second"] for shop in ev.callers.shops}
+    """A lent account has one rate for all who use it."""
     tries = [call for call in ev.world.providers.dials if call.reached]
-    seconds = Counter((each.request.headers["authorization"], each.at // SECOND) for each in tries)
-    for (api_key, second), count in seconds.items():
-        name = api_key.split("_")[2]
-        ev.require(count <= rates[name], "pace", f"{name} made {count} calls in the second {second}")
+    seconds = Counter((each.account, each.api_key, each.at // SECOND) for each in tries)
+    for (name, _, second), count in seconds.items():
+        text = f"{name} made {count} calls in the second {second}"
+        ev.require(count <= ev.accounts[name].rate, "pace", text)
 
 
 CHECKS = (held_mail_ends_within_five_minutes, no_store_delays_another, accounts_keep_their_rate)

@@ -3,16 +3,31 @@
 from itertools import pairwise
 
 from sendonce_core.rules.durations import HOUR, MINUTE, SECOND
-from tests.simulation.judge.calls import ACCEPTED, EMAIL, UNCLEAR, USES_A_TRY
+from tests.simulation.judge.calls import (
+    ACCEPTED,
+    DEFERRED,
+    EMAIL,
+    UNCLEAR,
+    USES_A_TRY,
+    has_reports,
+    has_send_key,
+)
 from tests.simulation.judge.evidence import LIFETIME, SKEW, TRAVEL
 
 WAITS = (MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR)
-_OUTCOMES = {ACCEPTED: "accepted", UNCLEAR: "unclear", EMAIL: "refused"}
+_OUTCOMES = {ACCEPTED: "accepted", UNCLEAR: "unclear", EMAIL: "refused", DEFERRED: "failed"}
+
+
+def wait_after_doubt(provider):
+    """The least. With no send key it leaves time for a report, even after a crash, which otherwise uses no wait."""
+    return 0 if has_send_key(provider) else 5 * MINUTE if has_reports(provider) else WAITS[0]
 
 
 def emails_tries_are_true(ev):
     for email in ev.emails.values():
         row, calls = email.row, [call for call in email.tries if call.about in USES_A_TRY]
+        # A backup's refusal hands the email back to the first account, unless it can go nowhere else.
+        calls = [call for call in calls if not (call.about == EMAIL and email.went_by_backup(call))]
         for attempt in row.attempts:
             made = any(
                 _carried(attempt, call) and attempt.outcome == _OUTCOMES.get(call.about, "refused")
@@ -20,15 +35,21 @@ def emails_tries_are_true(ev):
             )
             _require_made(ev, email, attempt, made)
         _require_waits(ev, email, len(calls), WAITS)
+        for earlier, later in pairwise(row.attempts):
+            least = 0 if earlier.outcome == "failed" else wait_after_doubt(row.account_used.provider)
+            text = f"{row.key} was sent again too soon"
+            ev.require(later.at - earlier.at >= least - SKEW, "waits", text, *email.names)
+        ev.require(row.send_again == email.ask.sends_again, "P1", f"{row.key} hides if_unsure", *email.names)
         for claim in email.claims if ev.punctual else ():
             dialled = any(call.who == claim.who and 0 <= call.at - claim.at < TRAVEL for call in email.dials)
             too_late = claim.at + TRAVEL > min(
-                row.send_before or float("inf"), email.in_doubt_since + 23 * HOUR
+                row.send_before or float("inf"), email.window_opened_at + 23 * HOUR
             )
             # With no send key, a sender looks at the holds again just before its call.
-            held = _provider_of(email, claim) == "arawa" and any(
+            held = not has_send_key(_provider_of(email, claim)) and any(
                 call.about != ACCEPTED and abs(call.answered_at - claim.at) < TRAVEL
-                for call in (() if dialled else ev.dials_by_store[row.store_id])
+                for account in (() if dialled else email.ask.shop.accounts.values())
+                for call in ev.dials_by_account[account.name]
             )
             text = f"{row.key} was claimed and never dialled"
             ev.require(dialled or claim.upset or too_late or held, "tries", text, *email.names)
