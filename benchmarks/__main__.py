@@ -20,7 +20,19 @@ from benchmarks.targets import TARGETS
 
 RESULTS = ROOT / "build" / "bench.json"
 # Each is a module here with `measure(run: Run) -> Section`.
-SECTIONS = ("cost", "history", "cold_start", "cpu", "latency", "faults", "timings", "tools", "pace")
+SECTIONS = (
+    "cost",
+    "history",
+    "cold_start",
+    "cpu",
+    "latency",
+    "faults",
+    "ses_faults",
+    "timings",
+    "tools",
+    "pace",
+    "lending",
+)
 
 
 def main() -> None:

@@ -63,9 +63,13 @@ class Sender(Protocol):
         """Run to the end, and give each recipient's status in Sendonce's words."""
 
 
-class FaultyProvider(Remote[Provider]):
+def fault_for(to: str, call: int) -> Fault | None:
     """Whether a call is faulted, and how, depends only on its recipient and on how often that was called."""
+    chance = random.Random(f"{to} {call}")
+    return chance.choice(FAULTS) if chance.random() < FAULTED_SHARE else None
 
+
+class FaultyProvider(Remote[Provider]):
     def __init__(self, name: ProviderName) -> None:
         super().__init__(Provider(name), LATENCY_MS)
         self._calls: Counter[str] = Counter()
@@ -78,9 +82,8 @@ class FaultyProvider(Remote[Provider]):
         [to] = json.loads(request.body)["to"]
         with self._lock:
             self._calls[to] += 1
-            chance = random.Random(f"{to} {self._calls[to]}")
-            if chance.random() < FAULTED_SHARE:
-                self.simulator.script.add(chance.choice(FAULTS))
+            if fault := fault_for(to, self._calls[to]):
+                self.simulator.script.add(fault)
             return super().answer(request)
 
 
@@ -175,7 +178,7 @@ def _trial(name: ProviderName, started: Callable[[str], AbstractContextManager[S
         with started(provider.url) as sender:
             _ask(sender, emails, asks[KILLS * share :])
             statuses = sender.finish()
-    return _counts(provider.simulator, list(emails), statuses)
+    return counts(provider.simulator, list(emails), statuses)
 
 
 def _trouble(
@@ -193,15 +196,18 @@ def _trouble(
         wait_until(lambda: bool(provider.simulator.calls))
         sender.wait(minutes, provider.simulator.calls[0].at)
         provider.simulator.behaviour = Behaviour()
-        return _counts(provider.simulator, list(emails), sender.finish())
+        return counts(provider.simulator, list(emails), sender.finish())
+
+
+def recipients(count: int) -> list[str]:
+    return [f"mo.{number}@buyer.example" for number in range(count)]
 
 
 def _emails(count: int) -> dict[str, dict[str, Any]]:
-    recipients = (f"mo.{number}@buyer.example" for number in range(count))
-    return {to: {**samples.receipt(), "to": [to]} for to in recipients}
+    return {to: {**samples.receipt(), "to": [to]} for to in recipients(count)}
 
 
-def _counts(provider: Provider, emails: list[str], statuses: dict[str, str]) -> dict[str, int]:
+def counts(provider: Provider, emails: list[str], statuses: dict[str, str]) -> dict[str, int]:
     accepted = Counter(email.recipients[0] for email in provider.inbox)
     true_ones = {True: ("sent", "maybe_sent"), False: ("not_sent", "maybe_sent")}
     return {

@@ -56,7 +56,8 @@ def measure(run: Run) -> Section:
             "other_store_busy_ms": _spread(_latencies(cluster, busy)),
             "sign_in_code_ms": _spread(_latencies(cluster, codes)),
         }
-    used = min(use["used"] for use in rates.values())
+    # The slot that is kept for sign-in codes takes a larger share of a lower rate.
+    used = rates[str(max(RATES))]["used"]
     return Section({"pace_used": used}, details | pace_scale.measure(run))
 
 

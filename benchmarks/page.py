@@ -30,7 +30,8 @@ def publish(results: dict[str, Any]) -> None:
         "cost": _cost(details["cost"]),
         "idle": _idle(details["cost"]["idle_month"]),
         "speed": _speed(details),
-        "faults": _faults(details["faults"]),
+        "faults": _faults(details["faults"], details["ses_faults"]),
+        "lending": _lending(details["lending"]),
         "pace": _pace(details["pace"]),
         "history": _history(details["history"]),
         "routes": _routes(details["timings"]),
@@ -119,7 +120,7 @@ def _speed(details: dict[str, Any]) -> str:
     return _table(("Milliseconds", "Sendonce", "DBOS", "Bare calls"), rows)
 
 
-def _faults(faults: dict[str, Any]) -> str:
+def _faults(faults: dict[str, Any], on_ses: dict[str, Any]) -> str:
     names = {"sendonce": "Sendonce", "dbos": "DBOS"}
     cases = {
         "with_keys": "Bad calls and kills, with keys",
@@ -133,6 +134,12 @@ def _faults(faults: dict[str, Any]) -> str:
         (f"{cases[case]}: {names[who]}", *(trial[count] for count in counts))
         for case, both in faults.items()
         for who, trial in both.items()
+    ]
+    labels = {"default": "Sendonce", "send_again": "Sendonce with `send_again`"}
+    # Below the other trials of bad calls and kills.
+    rows[4:4] = [
+        (f"Bad calls and kills, on SES: {labels[case]}", *(trial[count] for count in counts))
+        for case, trial in on_ses.items()
     ]
     return _table(("Fault", "Emails", "Duplicates", "Lost", "`maybe_sent`", "Untrue statuses", "Calls"), rows)
 
@@ -159,6 +166,27 @@ def _pace(pace: dict[str, Any]) -> str:
         ("Peak MB", each(sizes, "peak_mb", ".0f")),
     ]
     return _table(("Measure", "Measured"), rows)
+
+
+def _lending(lending: dict[str, Any]) -> str:
+    rows = [
+        (
+            rate,
+            f"{case['used']:.1%}",
+            case["answered_429"],
+            f"{case['fewest_turns_to_most']:.2f}",
+            f"{case['quiet_p50_ms']} / {case['quiet_p99_ms']} / {case['quiet_max_ms']}",
+        )
+        for rate, case in lending["by_quiet_rate"].items()
+    ]
+    heads = (
+        "Quiet emails a second",
+        "Rate used",
+        "429s",
+        "Fewest turns to most",
+        "Quiet p50 / p99 / most, ms",
+    )
+    return _table(heads, rows)
 
 
 def _history(history: dict[str, Any]) -> str:

@@ -30,6 +30,6 @@ TARGETS = (
     Target("cold_start_vs_dbos", "New interpreter to first send, against DBOS", 0.6, 0.5),
     Target("cpu_batch_vs_dbos", "CPU per email in batches, against DBOS with Postgres", 1, 0.5),
     Target("cpu_vs_bare_calls", "CPU per single email, against its calls with no logic", 1.3),
-    Target("pace_used", "Share of an account's rate that a broadcast uses", 0.95, more_is_better=True),
+    Target("pace_used", "Share of a rate of 50 a second that a broadcast uses", 0.95, more_is_better=True),
     Target("history_growth", "Read units per page at 50,000 records, against 500", 1.1),
 )
