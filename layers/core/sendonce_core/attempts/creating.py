@@ -1,8 +1,9 @@
 """Creating an email or a post whose id may be taken already, because its request is a repeat."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Generic
+
+import msgspec
 
 from sendonce_core.aws.wakeups import Wakeup
 from sendonce_core.rules.errors import SendonceError
@@ -10,8 +11,7 @@ from sendonce_core.rules.transitions import Record
 from sendonce_core.runtime import Runtime
 
 
-@dataclass(frozen=True, slots=True)
-class CreateResult(Generic[Record]):
+class CreateResult(msgspec.Struct, Generic[Record], frozen=True):
     record: Record
     is_new: bool
     slow: bool = False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, Protocol
 
+import msgspec
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
@@ -73,8 +74,7 @@ class Channel(Protocol[Record]):
         """Act on what an answer means for other records."""
 
 
-@dataclass(frozen=True, slots=True)
-class Claim(Generic[Record]):
+class Claim(msgspec.Struct, Generic[Record], frozen=True):
     """The right to make one call for a record. No other sender has it until the lease runs out."""
 
     record: Record

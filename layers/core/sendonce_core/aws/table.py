@@ -80,16 +80,14 @@ class Table:
 
     def change(self, row: R, how: Callable[[R], R]) -> R:
         """Apply `how` to `row` and store the result; after a lost race, apply it to what the winner stored."""
-        for _ in self.rounds():
-            changed = how(row)
-            if changed == row:
-                return row
-            if stored := self.put_if_unchanged(changed):
-                return stored
-            current = self.get(row.key)
+        for number in self.rounds():
+            # Read after the round's pause. On a busy row, what was read before it would no longer be current.
+            current = self.get(row.key) if number else row
             if current is None:
                 raise SendonceError(f"{row.key} was deleted while it was being changed")
-            row = current
+            changed = how(current)
+            if stored := current if changed == current else self.put_if_unchanged(changed):
+                return stored
         raise AssertionError
 
     def overwrite(self, rows: Iterable[Row] = (), delete: Iterable[Key[Row]] = ()) -> None:

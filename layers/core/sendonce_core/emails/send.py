@@ -101,6 +101,7 @@ class EmailChannel:
             send_key=send_key(record),
             tag=tag(rt.settings.deployment_id, record.store_id, record.id),
             created_at=record.send_at or record.created_at,
+            first_tried_at=record.attempts[0].at if record.attempts else None,
             is_broadcast=record.broadcast_id is not None,
         )
         used = AccountUsed(

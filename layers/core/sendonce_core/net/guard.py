@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from socket import inet_aton
 
+import msgspec
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
@@ -18,8 +18,7 @@ _SPECIAL = [ip_network(n) for n in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23
 _HOST_NAME = re.compile(r"(?=.{1,254}$)([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
 
 
-@dataclass(frozen=True)
-class AddressGuard:
+class AddressGuard(msgspec.Struct, frozen=True):
     allow_loopback: bool = False
 
     def judge(self, scheme: str, addresses: Sequence[str]) -> str | None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Protocol
 
+import msgspec
+
 from sendonce_core.net import transport
 from sendonce_core.net.dialling import Network
 
 
-@dataclass(frozen=True, slots=True)
-class Server:
+class Server(msgspec.Struct, frozen=True):
     host: str
     port: int
     # `starttls`, `tls` or `none`.
@@ -19,8 +20,7 @@ class Server:
     password: str | None = field(default=None, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Envelope:
+class Envelope(msgspec.Struct, frozen=True):
     sender: str
     recipients: tuple[str, ...]
     # Lines that each end in CRLF.
@@ -43,8 +43,7 @@ class Stage(StrEnum):
     DOT = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Said:
+class Said(msgspec.Struct, frozen=True):
     code: int
     # It may quote the email, so it is only for the adapter to read.
     text: str = field(default="", repr=False)
@@ -62,14 +61,13 @@ class Said:
         return 500 <= self.code < 600
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(msgspec.Struct, frozen=True):
     stage: Stage
     # The reply that ended it. If there was none, `cause` says why.
     said: Said | None = None
     cause: str = ""
     # The recipients that the server would not take, now or ever.
-    refused: Mapping[str, Said] = field(default_factory=dict)
+    refused: Mapping[str, Said] = {}
 
 
 class SmtpTransport(Protocol):

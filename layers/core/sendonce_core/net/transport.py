@@ -5,9 +5,9 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+import msgspec
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
@@ -29,16 +29,14 @@ MAX_IDLE_SECONDS = 30.0
 USER_AGENT = "Sendonce"
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(msgspec.Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     # Empty if it could not be read in time.
     body: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class NoReply:
+class NoReply(msgspec.Struct, frozen=True):
     cause: str
     # False only if no byte of the request can have left.
     may_have_left: bool

@@ -53,8 +53,8 @@ def change_pace(
         )
 
     def store(row: Pace, change: Callable[[Pace], Pace]) -> Pace:
-        stored = _change_busy_row(
-            rt, row, lambda current: _scheduled(current, noting(current, change(current)), rt.clock.now())
+        stored = rt.table.change(
+            row, lambda current: _scheduled(current, noting(current, change(current)), rt.clock.now())
         )
         if stored.due is not None and (row.due is None or stored.next_at != row.next_at):
             rt.wakeups.wake(stored.key, stored.due)
@@ -98,16 +98,6 @@ def with_next_job(pace: Pace, now: int) -> Pace:
     if pace.notices:
         return pace.scheduled(now)
     return pace.scheduled(pace.hold.until) if pace.hold and pace.hold.needs_check else pace.but(due=None)
-
-
-def _change_busy_row(rt: Runtime, row: Pace, how: Callable[[Pace], Pace]) -> Pace:
-    """As `Table.change`, but it reads after each pause. What was read before one would never still be current."""
-    for number in rt.table.rounds():
-        current = rt.table.get_or_blank(row.key) if number else row
-        changed = how(current)
-        if stored := current if changed == current else rt.table.put_if_unchanged(changed):
-            return stored
-    raise AssertionError
 
 
 def _scheduled(before: Pace, after: Pace, now: int) -> Pace:

@@ -1,8 +1,9 @@
 """Which parked emails a tick of the dispatcher wakes, and when."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, zip_longest
+
+import msgspec
 
 from sendonce_core.pacing.holds import admits_probe, ends_mail_older_than
 from sendonce_core.pacing.lanes import TICK, UNTIL_WOKEN, Flow, LaneState
@@ -21,8 +22,7 @@ FLUSH_PER_TICK = 3000
 WAKE_AGAIN_AFTER = TICK + SECOND
 
 
-@dataclass(frozen=True, slots=True)
-class Parked:
+class Parked(msgspec.Struct, frozen=True):
     id: str
     lane: LaneName
     place: Place
@@ -33,8 +33,7 @@ class Parked:
         return self.id[:8]
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(msgspec.Struct, frozen=True):
     """One look at a store's backlog: the rows as they were read, and the state of each lane."""
 
     dispatcher: Dispatcher

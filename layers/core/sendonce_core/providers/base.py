@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import msgspec
+
 from sendonce_core.aws.clients import Clients
 from sendonce_core.clock import Clock
 from sendonce_core.net.guard import AddressGuard
@@ -17,8 +19,7 @@ from sendonce_core.rules.transitions import Answer
 from sendonce_core.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Credential:
+class Credential(msgspec.Struct, frozen=True):
     """A field that connecting an account takes. All are stored sealed, and a secret one is never read back."""
 
     name: str
@@ -44,8 +45,7 @@ class Credential:
 API_KEY = Credential("api_key", r"[!-~]{1,512}", "must be 1 to 512 ASCII characters, with no space")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Traits:
+class Traits(msgspec.Struct, frozen=True, kw_only=True):
     """What the rest of Sendonce must know of a provider."""
 
     credentials: tuple[Credential, ...] = ()
@@ -88,6 +88,8 @@ class Submission:
     tag: str
     # When it was queued, in epoch milliseconds.
     created_at: int = 0
+    # When its first try began, if this is a later one.
+    first_tried_at: int | None = None
     is_broadcast: bool = False
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
+
+import msgspec
 
 from sendonce_core.clock import Clock
 
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from sendonce_core.providers.base import Connection
 
 
-@dataclass(frozen=True, slots=True)
-class Identity:
+class Identity(msgspec.Struct, frozen=True):
     status: wire.DomainStatus
     # What a person must do before it is verified.
     next_step: str | None = None

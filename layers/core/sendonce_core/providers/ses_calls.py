@@ -3,7 +3,6 @@
 botocore only signs it. Its own client would repeat a send, and cannot tell whether a byte has left.
 """
 
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,8 +21,7 @@ class _ErrorBody(msgspec.Struct):
     type: str = msgspec.field(default="", name="__type")
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(msgspec.Struct, frozen=True):
     status: int
     body: bytes
     error: str = ""

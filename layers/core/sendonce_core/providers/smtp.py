@@ -10,7 +10,7 @@ from sendonce_core.rules.errors import invalid
 from sendonce_core.rules.message import Message
 from sendonce_core.rules.transitions import Answer
 
-# One record cannot be sent to some recipients and wait for others. So for this long, which covers two tries and
+# One record cannot be sent to some recipients and wait for others. So for this long after the first try, which covers
 # most greylisting, all wait for one who is deferred. After that the others get it, if one of `to` is among them.
 WAIT_FOR_DEFERRED = 5 * MINUTE
 
@@ -65,7 +65,8 @@ class Smtp:
         everyone = dict.fromkeys(each.address for each in (*message.to, *message.cc, *message.bcc))
         recipients = tuple(address for address in everyone if address not in submission.left_out)
         addressees = [each.address for each in message.to if each.address in recipients]
-        is_young = connection.clock.now() < submission.created_at + WAIT_FOR_DEFERRED
+        first_try = submission.first_tried_at
+        is_young = first_try is None or connection.clock.now() < first_try + WAIT_FOR_DEFERRED
 
         def obstacle(refused: Mapping[str, Said]) -> Said | None:
             mendable = {address: said for address, said in refused.items() if smtp_answers.may_clear(said)}

@@ -1,7 +1,8 @@
 """The checks before every try, on current data."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+import msgspec
 
 from sendonce_core.rules.links import Link, Links
 from sendonce_core.rules.records.outgoing import MAX_TRIES, PLATFORM_TYPES, Email, Post
@@ -11,19 +12,16 @@ from sendonce_core.rules.records.webhooks import Webhook
 BROADCAST_HALTED = "broadcast_halted"
 
 
-@dataclass(frozen=True, slots=True)
-class End:
+class End(msgspec.Struct, frozen=True):
     reason: str
     left_out: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(msgspec.Struct, frozen=True):
     """Not now, and no try is used."""
 
 
-@dataclass(frozen=True, slots=True)
-class Go:
+class Go(msgspec.Struct, frozen=True):
     left_out: tuple[str, ...] = ()
 
 

@@ -1,6 +1,6 @@
 """How a store reaches its provider accounts: its first, its backup, and for either perhaps the platform's."""
 
-from dataclasses import dataclass
+import msgspec
 
 from sendonce_core.rules.durations import HOUR
 from sendonce_core.rules.records.pacing import Pace
@@ -10,8 +10,7 @@ from sendonce_core.rules.rows import Found, Key, Row
 UNDO_WITHIN = HOUR
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(msgspec.Struct, frozen=True):
     """A store's use of one account."""
 
     store: Store
@@ -51,8 +50,7 @@ class Link:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Links:
+class Links(msgspec.Struct, frozen=True):
     store: Store
     # Needed only if the store borrows.
     platform: Store | None = None

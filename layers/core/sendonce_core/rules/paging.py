@@ -1,8 +1,9 @@
 """Cursors. One holds a position in a list and nothing else, so it can open no other list or store."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+import msgspec
 
 from sendonce_core.rules.errors import invalid
 from sendonce_core.rules.ids import digest
@@ -14,8 +15,7 @@ OLDEST, NEWEST = "0", "~"
 _CHECK_LENGTH = 8
 
 
-@dataclass(frozen=True)
-class PageRequest:
+class PageRequest(msgspec.Struct, frozen=True):
     # Names the store and the list.
     scope: str
     limit: int
@@ -34,8 +34,7 @@ class PageRequest:
         return digest(self.scope, position)[:_CHECK_LENGTH] + position
 
 
-@dataclass(frozen=True)
-class Page(Generic[T]):
+class Page(msgspec.Struct, Generic[T], frozen=True):
     items: list[T]
     cursor: str | None
 

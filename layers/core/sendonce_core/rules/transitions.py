@@ -1,9 +1,10 @@
 """A try, as changes to a record: claim it, record its answer, judge its lease, end it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, TypeVar
+
+import msgspec
 
 from sendonce_core.rules.durations import SECOND
 from sendonce_core.rules.errors import SendonceError
@@ -41,8 +42,7 @@ class About(StrEnum):
     SENDER = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     outcome: Outcome
     # Only for history and logs.
     http_status: int | None = None
@@ -51,7 +51,7 @@ class Answer:
     retry_after: int | None = None
     about: About | None = None
     # With an acceptance: the recipients that the provider would not take, each with our own words for why.
-    refused: Mapping[str, str] = field(default_factory=dict)
+    refused: Mapping[str, str] = {}
 
 
 # The sender ran out of time between its claim and its call. Never stored: the claim is undone.
