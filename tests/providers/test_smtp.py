@@ -29,6 +29,16 @@ def test_a_greylisted_recipient_waits_alone_and_is_not_asked_for_again_and_again
     assert (outcome(store, grey)[0], len(store.inbox)) == ("sent", 2)
 
 
+def test_a_pause_does_not_use_up_the_wait_for_a_greylisted_copy(stack, store):
+    store.script(status=450, name="4.2.0", path="RCPT", to="grey@buyer.example")
+    store.post("email-sending/pause")
+    store.send(cc="grey@buyer.example")
+    stack.advance(60 * MINUTE)
+    store.post("email-sending/allow")
+    stack.advance(3 * MINUTE)
+    assert [each.recipients for each in store.inbox] == [["mo@buyer.example", "grey@buyer.example"]]
+
+
 def test_a_recipient_who_stays_deferred_is_marked_and_the_others_get_it(stack, store):
     email = store.send(cc="soft-bounced@fern.example", bcc="bounced@fern.example")
     stack.advance(7 * MINUTE)

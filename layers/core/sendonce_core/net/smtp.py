@@ -11,7 +11,8 @@ from sendonce_core.net import transport
 from sendonce_core.net.dialling import Network
 
 
-class Server(msgspec.Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Server:
     host: str
     port: int
     # `starttls`, `tls` or `none`.
@@ -43,7 +44,8 @@ class Stage(StrEnum):
     DOT = auto()
 
 
-class Said(msgspec.Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Said:
     code: int
     # It may quote the email, so it is only for the adapter to read.
     text: str = field(default="", repr=False)
