@@ -4,6 +4,8 @@ Format 1 keeps keys, index keys, the revision and sealed content as attributes, 
 in `doc`. Few attributes make an item small, and quick for botocore to read and write.
 """
 
+from typing import Any
+
 from pynamodb.attributes import BinaryAttribute, NumberAttribute, UnicodeAttribute
 from pynamodb.connection import Connection
 from pynamodb.indexes import GlobalSecondaryIndex, KeysOnlyProjection
@@ -54,6 +56,15 @@ class Item(Model):
     party_index = _index("by_party", "party", "age")
     ref_index = _index("by_ref", "ref", "age")
     trouble_index = _index("trouble", "trouble", "age")
+
+    def serialize(self, null_check: bool = True) -> dict[str, dict[str, Any]]:
+        # PynamoDB's own goes through every attribute that is not set too, and an email is written three times.
+        declared = self.get_attributes()
+        return {
+            declared[name].attr_name: {declared[name].attr_type: declared[name].serialize(value)}
+            for name, value in self.attribute_values.items()
+            if value is not None
+        }
 
 
 def items_in(table: str, connection: Connection) -> type[Item]:

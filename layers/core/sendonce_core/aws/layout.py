@@ -149,9 +149,8 @@ def key_of(item: RawItem) -> Key[Row]:
 
 def to_model(row: Row, model: type[Item], due_shards: int) -> Item:
     outside: dict[str, Any] = {"store_id": "", "id": "", "rev": "", "expires_at": None, "content": None}
-    item = model(
-        *primary_key(row.key), format=row.format, rev=row.rev, sealed=row.content, **_index_keys(row)
-    )
+    item = model(*primary_key(row.key))
+    item.attribute_values.update(_index_keys(row), format=row.format, rev=row.rev, sealed=row.content)
     if row.expires_at is not None:
         item.ttl = row.expires_at // 1000
     if isinstance(row, Work) and row.due is not None:

@@ -3,7 +3,6 @@
 import msgspec
 
 from sendonce_core.emails.lookup_rows import pointers, support_key
-from sendonce_core.presentation import views
 from sendonce_core.rules import follow_ups, ids
 from sendonce_core.rules.records.outgoing import RETENTION, Email
 from sendonce_core.rules.records.stores import Store
@@ -28,6 +27,9 @@ def follow_up_email(rt: Runtime, email: Email, facts: Found) -> None:
     if follow_ups.POINTERS in email.follow_ups:
         rt.table.overwrite(row.but(expires_at=email.updated_at + RETENTION) for row in pointers(email))
     for event_type in (name for name in email.follow_ups if name in OWN_EVENTS):
+        # Imported here, since most senders never need it and it would lengthen every cold start.
+        from sendonce_core.presentation import views
+
         data = msgspec.json.encode(views.email(email))
         event = Event(ids.derived_id(email.id, event_type), event_type, email.updated_at, data)
         webhooks = facts.or_blank(Webhooks.key_for(email.store_id)).subscribed_to(event_type)

@@ -115,8 +115,8 @@ class EmailChannel:
 
         def call() -> Answer:
             # Without a send key, a call into an outage costs the email. So after a warning sign, look again.
-            known = self._admission.known_paces(link, facts)
-            if not used.honours_key and any(pace.unclear or pace.hold for pace in known):
+            known = [] if used.honours_key else self._admission.known_paces(link, facts)
+            if any(pace.unclear or pace.hold for pace in known):
                 pace = link.pace(rt.table.get_many([link.account_key, link.own_key]))
                 if holds.verdict(record, link, pace, rt.clock.now()):
                     return NOT_CALLED
@@ -127,7 +127,7 @@ class EmailChannel:
 
     def answered(self, record: Email, token: str, answer: Answer, facts: Found, now: int) -> Email:
         links, link = Links.among(facts, record.store_id), self._the_link(record, facts)
-        known = self._admission.known_paces(link, facts)
+        known = self._admission.known_paces(link, facts) if answer.about else []
         is_held = any(is_held_for(answer, record, pace, link.account, now) for pace in known)
         return failover.after_answer(record, token, answer, links, link.role, is_held, now)
 

@@ -1,5 +1,7 @@
 """How a store reaches its provider accounts: its first, its backup, and for either perhaps the platform's."""
 
+from functools import lru_cache
+
 import msgspec
 
 from sendonce_core.rules.durations import HOUR
@@ -39,7 +41,8 @@ class Link(msgspec.Struct, frozen=True):
         return pace_key(PLATFORM, "first") if self.is_lent else self.own_key
 
     def pace(self, facts: Found) -> Pace:
-        return self.joined(facts.or_blank(self.account_key), facts.or_blank(self.own_key))
+        own = facts.or_blank(self.own_key)
+        return self.joined(facts.or_blank(self.account_key), own) if self.is_lent else own
 
     def joined(self, of_account: Pace, own: Pace) -> Pace:
         """The two rows as one, so that the rules of pacing need not know whether an account is lent."""
@@ -84,6 +87,7 @@ class Links(msgspec.Struct, frozen=True):
         return self.sender_stopped_at + UNDO_WITHIN
 
 
+@lru_cache(maxsize=4096)
 def pace_key(store_id: str, role: Role) -> Key[Pace]:
     return Pace.key_for(store_id, "" if role == "first" else role)
 

@@ -94,6 +94,8 @@ class Pace(Work, frozen=True, kw_only=True):
 
     def holds(self, account: ProviderAccount | None, now: int) -> dict[str | None, Hold]:
         """All that stand, by sender. The account's own is under None."""
+        if self.hold is None and not self.sender_holds:
+            return {}
         found = {None: self.hold_on(account, now)} | {
             sender: _standing(hold, account, now) for sender, hold in self.sender_holds.items()
         }
