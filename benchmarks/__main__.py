@@ -37,7 +37,7 @@ SECTIONS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="fewer repeats, to finish within 5 minutes")
+    parser.add_argument("--quick", action="store_true", help="fewer repeats, to finish within 8 minutes")
     parser.add_argument("--only", nargs="*", choices=SECTIONS, help="keep the other sections' last figures")
     parser.add_argument("--publish", action="store_true", help="update docs/performance.md and its chart")
     options = parser.parse_args()

@@ -23,12 +23,12 @@ class Target:
 
 TARGETS = (
     Target("usd_per_million_posts_queue", "USD per million posts, by the events queue", 4, 3.3),
-    Target("usd_per_million_posts_http", "USD per million posts, by HTTP", 9),
-    Target("usd_per_million_emails", "USD per million emails, each with an intent, by HTTP", 15, 10),
+    Target("usd_per_million_posts_http", "USD per million posts, by HTTP", 8.5),
+    Target("usd_per_million_emails", "USD per million emails, each with an intent, by HTTP", 13, 10),
     Target("usd_per_million_broadcast", "USD per million recipients of a 50 KB newsletter", 9, 6),
     Target("usd_idle_month", "USD for an idle month", 5),
-    Target("cold_start_vs_dbos", "New interpreter to first send, against DBOS", 0.6, 0.5),
-    Target("cpu_batch_vs_dbos", "CPU per email in batches, against DBOS with Postgres", 1, 0.5),
+    Target("cold_start_vs_dbos", "New interpreter to first send, against DBOS", 0.55, 0.5),
+    Target("cpu_batch_vs_dbos", "CPU per email in batches, against DBOS with Postgres", 0.9, 0.5),
     Target("cpu_vs_bare_calls", "CPU per single email, against its calls with no logic", 1.3),
     Target("pace_used", "Share of a rate of 50 a second that a broadcast uses", 0.95, more_is_better=True),
     Target("history_growth", "Read units per page at 50,000 records, against 500", 1.1),

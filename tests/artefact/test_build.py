@@ -50,7 +50,8 @@ def test_each_function_and_the_layer_hold_all_their_files(arm64):
 def test_layer_describes_just_the_services_that_the_functions_may_call(arm64):
     actions = re.findall(r"\b([a-z0-9]+):[A-Z]\w+", (ROOT / "template.yaml").read_text())
     # Lambda itself assumes the roles and writes the logs, and "aws" starts the keys of conditions.
-    prefixes = set(actions) - {"sts", "logs", "aws"}
+    # Only SES publishes to the topic, and calls to SES are signed without its model.
+    prefixes = set(actions) - {"sts", "logs", "aws", "sns", "ses"}
     called = {"stepfunctions" if prefix == "states" else prefix for prefix in prefixes}
 
     described = {path.name for path in (arm64 / "CoreLayer/python/botocore/data").iterdir() if path.is_dir()}

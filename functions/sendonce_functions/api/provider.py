@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, ValidationInfo, create_model, field_validator
+from pydantic import Field, ValidationInfo, WithJsonSchema, create_model, field_validator
 
 from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
@@ -38,8 +38,11 @@ def _described(name: str) -> Any:
         for type, provider in PROVIDERS.items()
         if any(each.name == name for each in provider.traits.credentials)
     ]
-    kind = int | str if _CREDENTIALS[name].is_number else str
-    return kind | None, Field(None, description=f"For {', '.join(types)}")
+    # A number may come as text. Checked as a union, a bad one would be refused twice.
+    number = Annotated[Any, WithJsonSchema({"type": ["integer", "string", "null"]})]
+    return number if _CREDENTIALS[name].is_number else str | None, Field(
+        None, description=f"For {', '.join(types)}"
+    )
 
 
 if TYPE_CHECKING:
