@@ -39,7 +39,7 @@ def _described(name: str) -> Any:
         if any(each.name == name for each in provider.traits.credentials)
     ]
     # A number may come as text. Checked as a union, a bad one would be refused twice.
-    number = Annotated[Any, WithJsonSchema({"type": ["integer", "string", "null"]})]
+    number = Annotated[Any, WithJsonSchema({"anyOf": [{"type": t} for t in ("integer", "string", "null")]})]
     return number if _CREDENTIALS[name].is_number else str | None, Field(
         None, description=f"For {', '.join(types)}"
     )
