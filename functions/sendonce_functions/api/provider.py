@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, ValidationInfo, WithJsonSchema, create_model, field_validator
+from pydantic import Field, PlainValidator, ValidationInfo, create_model, field_validator
 
 from sendonce_core.presentation import choices, wire
 from sendonce_core.providers import PROVIDERS
@@ -32,17 +32,26 @@ class _Account(Input):
         return value
 
 
+def _whole_number_or_text(value: object) -> int | str | None:
+    """A number may come as text. Checked as a union, a bad one would be refused twice."""
+    if value is None or (isinstance(value, int | str) and not isinstance(value, bool)):
+        return value
+    raise ValueError("must be a whole number")
+
+
+Number = Annotated[
+    int | str | None, PlainValidator(_whole_number_or_text, json_schema_input_type=int | str | None)
+]
+
+
 def _described(name: str) -> Any:
     types = [
         type
         for type, provider in PROVIDERS.items()
         if any(each.name == name for each in provider.traits.credentials)
     ]
-    # A number may come as text. Checked as a union, a bad one would be refused twice.
-    number = Annotated[Any, WithJsonSchema({"anyOf": [{"type": t} for t in ("integer", "string", "null")]})]
-    return number if _CREDENTIALS[name].is_number else str | None, Field(
-        None, description=f"For {', '.join(types)}"
-    )
+    annotation = Number if _CREDENTIALS[name].is_number else str | None
+    return annotation, Field(None, description=f"For {', '.join(types)}")
 
 
 if TYPE_CHECKING:
