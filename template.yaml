@@ -20,7 +20,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Lets the platform send through this account's Amazon SES. Its key and alarm cost about 1.10 USD a month.
+    Description: Lets the platform send through this account's Amazon SES. Its key, queue and alarm cost about 1.40 USD a month.
   SesUrl:
     Type: String
     Default: ""

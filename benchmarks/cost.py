@@ -98,7 +98,8 @@ def measure(run: Run) -> Section:
         cluster.make_webhook(store)
         full = max(mapping.batch_size for mapping in cluster.mappings.values())
         repeats = 1 if run.quick else 5
-        details: dict[str, Any] = {}
+        # First, since later the sweep would still find work of the other measures to tidy.
+        details: dict[str, Any] = {"idle_month": _idle_month(account)}
         for name, work in _ways_in(account, store).items():
             details[name] = {"full_batches": account.per_message(work, max(full, 20), repeats)}
             if "batch" not in name:
@@ -109,7 +110,6 @@ def measure(run: Run) -> Section:
         sent = iter(cluster.resend.simulator.inbox)
         details["reports"] = account.per_message(lambda _: cluster.report(store, next(sent)), 1, 10 * repeats)
         details["broadcast"] = {"full_batches": _broadcast(account, 200 if run.quick else 1000)}
-        details["idle_month"] = _idle_month(account)
     details["emails_paced_one_at_a_time"] = {"trickle": _paced_one_at_a_time(run, repeats)}
     headline = {f"usd_per_million_{name}": details[name]["full_batches"]["usd"] for name in HEADLINE}
     headline["usd_per_million_emails_paced"] = details["emails_paced_one_at_a_time"]["trickle"]["usd"]
@@ -192,25 +192,35 @@ def _idle_month(account: Account) -> dict[str, Any]:
     [schedule] = cluster.deployment.schedules
     sweep = account.per_message(lambda _: cluster.invoke(schedule.function, {}), 1, 5)["units"]
     units = {name: each * MONTH_SECONDS / schedule.period_seconds for name, each in sweep.items()}
-    resources = list(cluster.template["Resources"].values())
-
-    def all_of(kind: str) -> list[dict[str, Any]]:
-        return [resource["Properties"] for resource in resources if resource["Type"] == kind]
-
-    polls = len(cluster.deployment.mappings) * IDLE_POLLS_PER_SECOND * MONTH_SECONDS
-    units["queue_requests"] += polls
-    units["kms_keys"] = len(all_of("AWS::KMS::Key"))
-    units["alarm_metrics"] = sum(
-        sum("MetricStat" in metric for metric in alarm.get("Metrics", [])) or 1
-        for alarm in all_of("AWS::CloudWatch::Alarm")
-    )
+    polls = IDLE_POLLS_PER_SECOND * MONTH_SECONDS
+    units["queue_requests"] += len(cluster.deployment.mappings) * polls
     # A metric is billed for the hours in which it is written, and only the sweep's is written when idle.
     units["custom_metrics"] = 1
-    # An account's first three dashboards are free.
-    dashboards = len(all_of("AWS::CloudWatch::Dashboard"))
+
+    def priced(resources: Sequence[dict[str, Any]], with_dashboards: bool = False) -> dict[str, Any]:
+        def all_of(kind: str) -> list[dict[str, Any]]:
+            return [resource["Properties"] for resource in resources if resource["Type"] == kind]
+
+        standing = {
+            "queue_requests": units["queue_requests"]
+            + len(all_of("AWS::Lambda::EventSourceMapping")) * polls,
+            "kms_keys": len(all_of("AWS::KMS::Key")),
+            "alarm_metrics": sum(
+                sum("MetricStat" in metric for metric in alarm.get("Metrics", [])) or 1
+                for alarm in all_of("AWS::CloudWatch::Alarm")
+            ),
+        }
+        # An account's first three dashboards are free.
+        if with_dashboards:
+            standing["dashboards"] = len(all_of("AWS::CloudWatch::Dashboard"))
+        return _priced(units | standing, 1)
+
+    with_ses = list(cluster.template["Resources"].values())
+    by_default = [resource for resource in with_ses if resource.get("Condition") != "HasSes"]
     return {
-        **_priced(units, 1),
-        "usd_with_a_paid_dashboard": _priced({**units, "dashboards": dashboards}, 1)["usd"],
+        **priced(by_default),
+        "usd_with_ses": priced(with_ses)["usd"],
+        "usd_with_a_paid_dashboard": priced(by_default, with_dashboards=True)["usd"],
     }
 
 

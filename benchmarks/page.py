@@ -91,7 +91,8 @@ def _idle(idle: dict[str, Any]) -> str:
     lines = ", ".join(f"{line} {usd:.2f}" for line, usd in sorted(idle["lines"].items(), key=lambda e: -e[1]))
     return (
         f"An idle month costs {idle['usd']:.2f} USD: {lines}. That takes the dashboard to be one of the account's "
-        f"three free ones. Otherwise it is {idle['usd_with_a_paid_dashboard']:.2f}, unless `CreateDashboard` is false."
+        f"three free ones. Otherwise it is {idle['usd_with_a_paid_dashboard']:.2f}, unless `CreateDashboard` is false. "
+        f"With `EnableSes` it is {idle['usd_with_ses']:.2f}."
     )
 
 
