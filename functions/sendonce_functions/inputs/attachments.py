@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import mimetypes
 import re
 from contextlib import suppress
 from typing import Annotated, Any, Self
@@ -10,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import WithJsonSchema, model_validator
 
+from sendonce_core.providers.file_types import extension_of, types_by_extension
 from sendonce_core.rules.message import Attachment
 from sendonce_functions.inputs.fields import Name
 from sendonce_functions.inputs.parsing import FieldError, Input, shaped
@@ -57,9 +57,9 @@ class AttachmentInput(Input):
             raise FieldError("filename", "is required")
         # Resend accepts such an email and never delivers it: https://anymail.dev/en/stable/esps/resend/
         declared = (self.content_type or "").partition(";")[0].strip().lower()
-        extension = "." + self.filename.rpartition(".")[2].lower()
-        implied = mimetypes.types_map.get(extension)
-        known = declared != "application/octet-stream" and declared in mimetypes.types_map.values()
+        extension = extension_of(self.filename)
+        implied = types_by_extension().get(extension)
+        known = declared != "application/octet-stream" and declared in types_by_extension().values()
         if implied and known and implied != declared and not all("xml" in t for t in (implied, declared)):
             raise FieldError(
                 "content_type", "contradicts the filename's extension, and would never be delivered"

@@ -1,10 +1,10 @@
 """Which of a caller's headers and attachments can go where the provider takes them as they are written."""
 
-import mimetypes
 import re
 import string
 from urllib.parse import quote
 
+from sendonce_core.providers.file_types import extension_of, types_by_extension
 from sendonce_core.rules.message import Attachment, Message, without_reserved
 from sendonce_core.rules.records.outgoing import Outcome
 from sendonce_core.rules.transitions import About, Answer
@@ -56,8 +56,8 @@ def passed_headers(message: Message) -> dict[str, str]:
 
 
 def content_type(attachment: Attachment) -> str:
-    extension = "." + attachment.filename.rpartition(".")[2].lower()
-    implied = "text/calendar" if extension == ".ics" else mimetypes.types_map.get(extension, "")
+    extension = extension_of(attachment.filename)
+    implied = "text/calendar" if extension == ".ics" else types_by_extension().get(extension, "")
     named = (attachment.content_type or implied).strip()
     return named if CONTENT_TYPE.fullmatch(named) else ANY_FILE
 
